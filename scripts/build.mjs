@@ -1,10 +1,8 @@
 // Bundles the command, the hook entry point and the Claude Code mod into dist/, and writes the config's JSON Schema.
 import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import v8 from "node:v8";
-import { Script } from "node:vm";
 import * as esbuild from "esbuild";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -66,25 +64,8 @@ const deferChildProcess = {
   },
 };
 
-/**
- * Most runs are over before optimised code could repay its compiling, so on Node 20 only what stays hot is optimised.
- * Later ones have a cheap tier for that. Node 20 would also collect the whole heap in a task, between the answer and the
- * exit. Bytecode fits only the flags that it was made under.
- */
-const NODE_20_FLAGS = "--interrupt-budget=2000000 --no-incremental-marking-task";
-
-/** Compiles every function of a bundle now, so that no run has to. It is for this Node only, and others ignore it. */
-function writeCodeCache(path) {
-  if (!path.endsWith("hook.body.cjs") && process.version.startsWith("v20.")) v8.setFlagsFromString(NODE_20_FLAGS);
-  v8.setFlagsFromString("--no-lazy");
-  const script = new Script(readFileSync(path, "utf8"), { filename: basename(path) });
-  v8.setFlagsFromString("--lazy");
-  writeFileSync(`${path}.cache`, script.createCachedData());
-}
-
 async function buildCommands() {
   const bodies = {
-    // First, since its bytecode is made without the flag.
     hook: "src/hooks/main.ts",
     evs: "src/cli/main.ts",
     loop: "src/cli/loop/main.ts",
@@ -113,14 +94,13 @@ async function buildCommands() {
     define: { SOURCE_HASH: JSON.stringify(sourceHash) },
     plugins: [keepApart, deferChildProcess],
   });
-  for (const name of Object.keys(bodies)) writeCodeCache(join(root, "dist", `${name}.body.cjs`));
   await esbuild.build({
     ...forNode,
     entryPoints: { evs: "src/system/boot.ts" },
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
     banner: { js: "#!/usr/bin/env node" },
-    define: { NODE_20_FLAGS: JSON.stringify(NODE_20_FLAGS) },
+    define: { SOURCE_HASH: JSON.stringify(sourceHash) },
   });
   chmodSync(join(root, "dist/evs.cjs"), 0o755);
 }

@@ -31,9 +31,7 @@ if (process.argv.includes("--agents")) {
 
 const { build, sourceHash } = await import("./build.mjs");
 const stamp = join(root, "dist", ".source-hash");
-// Bytecode fits only the Node that made it.
-const built = `${sourceHash} ${process.version}`;
-if (process.argv.includes("--force") || read(stamp) !== built) {
+if (process.argv.includes("--force") || read(stamp) !== sourceHash) {
   await build();
-  writeFileSync(stamp, built);
+  writeFileSync(stamp, sourceHash);
 }

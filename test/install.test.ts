@@ -61,6 +61,20 @@ test.each(Object.keys(ROUTES))(
   },
 );
 
+test("bytecode is not packed, and a Node reads only what it made itself", async () => {
+  const box = scratch({ agents: false });
+  const [{ files }] = JSON.parse(tool("npm", ["pack", "--json"], freshClone(box)));
+  const dist = join(box.root, "clone", "dist");
+  expect(files.map(({ path }) => path).filter((path) => /^dist\/(?!mod|studio|[\w.-]+\.cjs$)/.test(path))).toEqual([]);
+
+  const posing = box.write("posing.cjs", 'Object.defineProperty(process, "version", { value: "v99.0.0" });');
+  for (const flags of [[], [], ["--require", posing]])
+    expect(await box.run(process.execPath, [...flags, join(dist, "evs.cjs"), "--version"])).toMatchObject({ code: 0 });
+  expect(readdirSync(join(dist, "bytecode"))).toEqual(
+    [process.version, "v99.0.0"].map((one) => expect.stringContaining(`${one}-${process.platform}-${process.arch}`)),
+  );
+});
+
 test("in a fresh clone, npm start sets itself up and shows a compaction", { timeout: 400_000 }, () => {
   const output = tool("npm", ["start"], freshClone(scratch({ agents: false })));
   expect(output).toContain("synthetic");

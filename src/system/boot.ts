@@ -1,11 +1,13 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { Script } from "node:vm";
+import { compileBundle } from "./bytecode.ts";
 
-declare const NODE_20_FLAGS: string;
+// What `evs.cjs` is: it picks a bundle beside it by the command, and runs that.
 
-// What `evs.cjs` is: it runs a bundle beside it from the bytecode that the build left there. That
-// spares a short run a quarter of its time. Another version of Node finds the bytecode unfit, and compiles as usual.
+/**
+ * Most runs are over before optimised code could repay its compiling, so on Node 20 only what stays hot is optimised.
+ * Later ones have a cheap tier for that. Node 20 would also collect the whole heap in a task, between the answer and the
+ * exit.
+ */
+const NODE_20_FLAGS = "--interrupt-budget=2000000 --no-incremental-marking-task";
 
 /** What agents start, many times a minute. All but `hook` are the names that EverSession installed. */
 const HOOKS = /^(hook|statusline|session-start|auto-compact|hook-env)$/;
@@ -14,14 +16,9 @@ function load(name: string): unknown {
   // Setting the flags takes longer than a hook with nothing to do.
   if (name !== "hook.body.cjs" && process.version.startsWith("v20."))
     require("node:v8").setFlagsFromString(NODE_20_FLAGS);
-  const filename = join(__dirname, name);
-  const script = new Script(readFileSync(filename, "utf8"), {
-    filename,
-    cachedData: readFileSync(`${filename}.cache`),
-  });
   const loaded = { exports: {} };
   const requireFrom = (id: string): unknown => (id.endsWith(".body.cjs") ? load(id) : require(id));
-  script.runInThisContext()(loaded, requireFrom);
+  compileBundle(__dirname, name).runInThisContext()(loaded, requireFrom);
   return loaded.exports;
 }
 
