@@ -4,6 +4,7 @@ import { hasCode, UserError, unlessMissing } from "./errors.ts";
 
 export interface Process {
   pid: number;
+  parent: number;
   command: string;
 }
 
@@ -15,7 +16,7 @@ function outputOf(command: string, args: readonly string[]): string {
   return stdout;
 }
 
-export function allProcesses(): (Process & { parent: number })[] {
+export function allProcesses(): Process[] {
   return [...outputOf("ps", ["-A", "-ww", "-o", "pid=,ppid=,args="]).matchAll(/^ *(\d+) +(\d+) (.*)$/gm)].map(
     ([, id, parent, command = ""]) => ({ pid: Number(id), parent: Number(parent), command }),
   );
@@ -29,12 +30,17 @@ export function familyOf(pid: number, isApart: (process: Process) => boolean = (
   return family;
 }
 
-/** Whether any of these processes was started with this variable. */
-export function haveVariable(processes: readonly Process[], name: string): boolean {
-  return (
-    processes.length > 0 &&
-    outputOf("ps", ["eww", "-o", "args=", "-p", processes.map(({ pid }) => pid).join()]).includes(` ${name}=`)
-  );
+/**
+ * Whether a process has started one that has this variable, or may have it. `ps` shows no environment for macOS's own
+ * programs, such as `/bin/zsh` and `/bin/sleep`. Such a process is cleared only by a parent that is seen to lack it.
+ */
+export function mayHaveStartedWith(family: readonly Process[], name: string): boolean {
+  const [root, ...started] = family.filter(({ command }) => !command.endsWith("<defunct>"));
+  if (started.length === 0) return false;
+  const listing = outputOf("ps", ["eww", "-o", "pid=,args=", "-p", started.map(({ pid }) => pid).join()]);
+  const shown = new Map([...listing.matchAll(/^ *(\d+) (.*)$/gm)].map(([, pid, text = ""]) => [Number(pid), text]));
+  const isHidden = ({ pid, command }: Process): boolean => shown.get(pid)?.trim() === command.trim();
+  return listing.includes(` ${name}=`) || started.some((one) => one.parent === root?.pid && isHidden(one));
 }
 
 export function openFilesOf(pid: number): string[] {
@@ -49,8 +55,10 @@ export function openFilesOf(pid: number): string[] {
   }
 }
 
-/** Marks a start time as ours. Claude Code notes its own in another form. */
+/** Marks a start time that we had from `ps`. */
 const FROM_PS = "ps ";
+/** Where there is no /proc, Claude Code notes its start as `ps -o lstart=` prints it, in UTC and the C locale. */
+const BARE_PS_TIME = /^[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d \d{4}$/;
 
 function askPs(pid: number): { state?: string; startedAt?: string } {
   // The status line comes here, and must not load that module where it is not needed.
@@ -85,10 +93,15 @@ export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   }
 }
 
+/** `ps` pads a day of one digit. */
+const spaced = (time = ""): string => time.replace(/ +/g, " ");
+
 export function isRunning(pid: number, startedAt = ""): boolean {
   if (!signal(pid, 0)) return false;
+  // Not on Linux: there `ps` works a start time out from the clock, so it moves when the clock is set.
+  if (BARE_PS_TIME.test(startedAt.trim()) && !hasProc()) return isRunning(pid, FROM_PS + startedAt.trim());
   const isFromPs = startedAt.startsWith(FROM_PS);
   const now = isFromPs ? askPs(pid) : statOf(pid);
   const isComparable = isFromPs || /^\d+$/.test(startedAt);
-  return !now.state || (now.state !== "Z" && (!isComparable || now.startedAt === startedAt));
+  return !now.state || (now.state !== "Z" && (!isComparable || spaced(now.startedAt) === spaced(startedAt)));
 }

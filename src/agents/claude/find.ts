@@ -9,9 +9,20 @@ import type { Holder, Kin, Listed, Session } from "../agent.ts";
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 export const configFolder = (env: Environment): string => env.variables.CLAUDE_CONFIG_DIR || join(env.home, ".claude");
+
+const LONGEST_FOLDER_NAME = 200;
+
+/** Claude Code cuts a long name, and adds a hash of the whole path's UTF-16 units: Java's string hash, in base 36. */
+function folderNameOf(directory: string): string {
+  const name = directory.replace(/[^A-Za-z0-9]/g, "-");
+  if (name.length <= LONGEST_FOLDER_NAME) return name;
+  const hash = directory.split("").reduce((sum, unit) => (Math.imul(sum, 31) + unit.charCodeAt(0)) | 0, 0);
+  return `${name.slice(0, LONGEST_FOLDER_NAME)}-${Math.abs(hash).toString(36)}`;
+}
+
 /** Where sessions that start in the working directory go. */
 export const projectFolder = (env: Environment, projects = join(configFolder(env), "projects")): string =>
-  join(projects, env.cwd.replace(/[^A-Za-z0-9]/g, "-").slice(0, 200));
+  join(projects, folderNameOf(env.cwd));
 const namesIn = (folder: string): string[] => unlessMissing(() => readdirSync(folder)) ?? [];
 
 /** Claude Code resumes a file by its name. The records of a fork, or of an old resumed session, can say otherwise. */

@@ -5,7 +5,7 @@ import type { Environment } from "../../system/environment.ts";
 import { unlessMissing } from "../../system/errors.ts";
 import { fields } from "../../system/json.ts";
 import { linesOf } from "../../system/lines.ts";
-import { familyOf, haveVariable, openFilesOf, type Process } from "../../system/processes.ts";
+import { familyOf, mayHaveStartedWith, openFilesOf, type Process } from "../../system/processes.ts";
 import type { Started, Watch, Watched } from "../driver.ts";
 import { recordOf } from "../records.ts";
 import { codex } from "./agent.ts";
@@ -41,7 +41,7 @@ function ownThread(pid: number): Watched | undefined {
       session: { agent: codex, id: String(thread.meta.id), path: thread.path },
       // Codex gives that variable to commands, and not to MCP servers.
       isIdle: async () =>
-        rollouts().every(isBetweenTurns) && !haveVariable(familyOf(pid, isServer).slice(1), "CODEX_THREAD_ID"),
+        rollouts().every(isBetweenTurns) && !mayHaveStartedWith(familyOf(pid, isServer), "CODEX_THREAD_ID"),
     }
   );
 }
