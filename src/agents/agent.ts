@@ -1,4 +1,5 @@
-import type { Addition, Rewrite, Row } from "../history/context.ts";
+import type { Address } from "../history/address.ts";
+import type { Addition, Kept, Rewrite, Row } from "../history/context.ts";
 import type { Entry } from "../history/entry.ts";
 import type { View } from "../history/view.ts";
 import type { Environment } from "../system/environment.ts";
@@ -40,6 +41,9 @@ export interface Agent<Carry = unknown> {
   inspector(): Inspector;
   /** Whether the start of a line shows that it holds no original, which spares parsing it. */
   isBookkeeping(line: Buffer): boolean;
+
+  /** Runs the user's hooks for a compaction, where the agent would not. It throws if one of them forbids it. */
+  runHooks?(session: Session, occasion: HookOccasion, env: Environment): Promise<HookResults>;
 
   /** Whether a model's name is one that only this agent's provider has. */
   ownsModel(name: string): boolean;
@@ -108,7 +112,30 @@ export interface Reading {
   model?: string;
   provider?: string;
   /** The lines that, appended, give the session this new context. */
-  linesFor(rewrite: Rewrite, now: Date): Addition;
+  linesFor(rewrite: Rewrite, now: Date, supplement?: Supplement): Addition;
+  /** The prompts that the agent's own compaction would keep as messages, and that this brief does not have whole. */
+  promptsBeside?(brief: string, except: ReadonlySet<Address>, roomBytes: number): Kept[];
+}
+
+/** What goes into a new context besides the brief and the tail. */
+export interface Supplement {
+  prompts: Kept[];
+  hookContext: string[];
+  /** What `evs remove` will have taken out, which the agent is not to keep anywhere. */
+  removed: ReadonlySet<Address>;
+}
+
+export interface HookOccasion {
+  isAutomatic: boolean;
+  model?: string;
+  /** Those that the agent was started with, where they are known. */
+  args: readonly string[];
+}
+
+export interface HookResults {
+  /** For the model. */
+  context: string[];
+  warnings: string[];
 }
 
 /** No model's context comes near this. A longer window is handed over as it goes, to keep memory bounded. */

@@ -58,6 +58,8 @@ export interface Watched {
   directory?: string;
   /** No turn, approval, subagent or background job is under way. `looksDone` asks the same of the transcript. */
   isIdle(looksDone: () => boolean): Promise<boolean>;
+  /** What the agent holds only in memory until its next turn, and would lose in a reload. */
+  undelivered?(): string | undefined;
   /** Has the agent let go of the session while `work` runs on it, and keeps its terminal. Otherwise it takes a restart. */
   setAside?<T>(work: (session: Session) => Promise<T>): Promise<T>;
 }

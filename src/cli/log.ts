@@ -8,7 +8,7 @@ import { print, printJson } from "./output.ts";
 function lineOf(logged: Logged): string {
   const start = `${logged.ts} ${logged.event} result=${logged.result}`;
   if (logged.result === "failed") return `${start} error=${JSON.stringify(logged.error)}`;
-  if (logged.result === "queued") return start;
+  if (logged.result === "queued") return logged.until ? `${start} until=${JSON.stringify(logged.until)}` : start;
   if (logged.event === "recall") return `${start} trigger=${logged.trigger} addresses=${logged.addresses.join(",")}`;
   if ("model" in logged)
     return `${start} model=${logged.model} input=${logged.inputTokens} output=${logged.outputTokens} ms=${logged.ms}`;

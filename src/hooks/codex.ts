@@ -18,6 +18,10 @@ export interface Done {
   line?: string;
 }
 
+/** A fork or a revert can start between a compaction and its packet. A revert's file has a second id in its name. */
+const isBranch = (input: Fields): boolean =>
+  input.source === "fork" || /_[0-9a-f-]{36}\.jsonl$/.test(string(input.transcript_path));
+
 function jobFor(input: Fields, store: Store): Job | undefined {
   const recall = (trigger: Trigger): Job | undefined =>
     isCompacted(store) && cuesOf(trigger).length > 0 ? { kind: "recall", trigger } : undefined;
@@ -33,7 +37,7 @@ function jobFor(input: Fields, store: Store): Job | undefined {
       markCompacted(store);
       return undefined;
     case "SessionStart":
-      return input.source === "compact" || isPacketOwed(store) ? { kind: "packet" } : undefined;
+      return input.source === "compact" || isBranch(input) || isPacketOwed(store) ? { kind: "packet" } : undefined;
     case "UserPromptSubmit":
       return recall({ kind: "prompt", text: string(input.prompt) });
     case "PostToolUse": {

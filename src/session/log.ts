@@ -15,7 +15,7 @@ export type Event =
       tokensAfter: number;
       ms: number;
     }
-  | { event: "compact" | "undo" | "remove" | "repair"; result: "queued" }
+  | { event: "compact" | "undo" | "remove" | "repair" | "reload"; result: "queued"; until?: string }
   | { event: "note" | "rank"; result: "success"; model: string; inputTokens: number; outputTokens: number; ms: number }
   | { event: "recall"; result: "success"; trigger: string; addresses: string[] }
   | {
@@ -25,6 +25,7 @@ export type Event =
         | "remove"
         | "repair"
         | "config"
+        | "hook"
         | "note"
         | "rank"
         | "recall"

@@ -24,11 +24,13 @@ export async function packetFor(bench: Bench): Promise<{ context?: string; line?
   const { session, store, settings, env } = bench;
   const transcript = new Follower(session, env, { store }).advance(true).finish();
   const { digest, context, meter, compactions } = transcript;
-  if (compactions.length === 0 || !lacksPacket(bench, context)) {
+  // A fork's compaction can lie in its parent's file, where it is none of the fork's own.
+  const isCompacted = compactions.length > 0 || context.some((row) => row.isCarried);
+  if (isCompacted) markCompacted(store);
+  if (!isCompacted || !lacksPacket(bench, context)) {
     setPacketOwed(store, false);
     return {};
   }
-  markCompacted(store);
   try {
     withLibrary(env, (library) => feed(library, session), settings.busyTimeoutMs);
   } catch (error) {

@@ -3,13 +3,14 @@ import { isForbidden, isOutOfRoom, reasonOf, UserError } from "../system/errors.
 import { acquireLock } from "../system/lock.ts";
 import { backUp } from "./backup.ts";
 import type { Bench } from "./bench.ts";
-import { isDue, type Wish } from "./compile.ts";
+import { type Compiled, isDue, type Wish } from "./compile.ts";
 import { isLiveUnderEvs, modeOf, type Order, queuedOrder, setQueuedOrder } from "./control.ts";
 import { log } from "./log.ts";
 import { type Waiting, writeNote } from "./notes.ts";
 import { append, decide, record } from "./order.ts";
 import { lastCompactionOf } from "./restore.ts";
 import { supervisorOf } from "./supervise/runs.ts";
+import { freesLittle, type Supplemented, withHooks, withPrompts } from "./supplement.ts";
 import { readTranscript, type Transcript } from "./transcript.ts";
 
 export type Written =
@@ -28,7 +29,22 @@ export async function rehearse(bench: Bench, order: Order, { known }: Means = {}
   const transcript =
     known ?? readTranscript(bench.session, bench.env, { store: bench.store, worthSavingBytes: Infinity });
   const compiled = await decide(bench, transcript, order, { isDryRun: true });
-  return compiled.kind === "rewrite" ? { ...compiled, kind: "planned", transcript } : { ...compiled, transcript };
+  const planned = supplemented(bench, transcript, order, compiled);
+  if (!planned) return { kind: "nothing-to-do", transcript };
+  return { kind: "planned", transcript, rewrite: planned.rewrite, warnings: planned.warnings };
+}
+
+/** Nothing, if there is nothing to do. */
+function supplemented(
+  bench: Bench,
+  transcript: Transcript,
+  order: Order,
+  compiled: Compiled,
+): Supplemented | undefined {
+  if (compiled.kind === "nothing-to-do") return undefined;
+  const planned = { ...withPrompts(bench, transcript, order, compiled.rewrite), warnings: compiled.warnings };
+  const hasSummary = order.kind === "compact" && order.wish.summary !== undefined;
+  return !hasSummary && freesLittle(planned, transcript) ? undefined : planned;
 }
 
 function liveError({ session }: Bench): UserError {
@@ -81,10 +97,11 @@ export async function carryOut(bench: Bench, order: Order, { waiting, known }: M
   // An undo reads the context before the last boundary, and so must not move the checkpoint past that.
   const transcript = known ?? readTranscript(session, env, { store, skipsDigest: order.kind === "undo" });
   const problem = order.kind === "compact" ? await noteFirst(bench, transcript, order.wish, waiting) : undefined;
-  const compiled = await decide(bench, transcript, order);
-  if (compiled.kind === "nothing-to-do") return { ...compiled, transcript };
+  const planned = supplemented(bench, transcript, order, await decide(bench, transcript, order));
+  if (!planned) return { kind: "nothing-to-do", transcript };
+  const { supplement, ...compiled } = await withHooks(bench, transcript, planned, { isAutomatic: false, args: [] });
 
-  const lines = transcript.linesFor(compiled.rewrite, env.now());
+  const lines = transcript.linesFor(compiled.rewrite, env.now(), supplement);
   const backup = (order.backup ?? settings.backsUpManual) ? backUp(session.path, env.now()) : undefined;
   if (await session.agent.holderOf(session, env)) throw liveError(bench);
   append(bench, transcript, compiled.rewrite, lines);

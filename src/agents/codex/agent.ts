@@ -6,6 +6,7 @@ import { findNew, findRollout, holderOf, kinOf, list, lockOf } from "./find.ts";
 import { CodexInspector } from "./inspect.ts";
 import { itemIn, shownText } from "./item.ts";
 import { type Carry, CodexReader } from "./read.ts";
+import { runHooks } from "./user-hooks.ts";
 import { isBookkeeping, view } from "./view.ts";
 
 const metaIn = (records: readonly Fields[]): Fields =>
@@ -29,6 +30,7 @@ export const codex: Agent<Carry> = {
   reader: ({ path }, sink, env, carry) => new CodexReader(path, sink, (id) => findRollout(id, path, env), carry),
   ownsModel: (name) => /^(gpt-|o\d)/.test(name),
   ask,
+  runHooks,
   view,
   inspector: () => new CodexInspector(),
   isBookkeeping,

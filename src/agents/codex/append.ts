@@ -1,7 +1,11 @@
-import { type Addition, type Kept, keptIn, type Rewrite, type Row, type Span } from "../../history/context.ts";
-import { type Fields, fields, string, wellFormedJson } from "../../system/json.ts";
-import { recordFetcher, shortened } from "../records.ts";
-import { briefMessage, itemIn, kindsOf, shownText, userMessage } from "./item.ts";
+import type { Addition, Rewrite, Row, Span } from "../../history/context.ts";
+import { type Fields, fields, wellFormedJson } from "../../system/json.ts";
+import type { Supplement } from "../agent.ts";
+import { recordFetcher } from "../records.ts";
+import { historyFor } from "./history.ts";
+
+import { type Retained, retainedContext } from "./retained.ts";
+import type { Subagent } from "./subagents.ts";
 
 /** What Codex must find again after a `compacted` record, since it reads nothing older. */
 export interface Thread {
@@ -14,53 +18,34 @@ export interface Thread {
   /** From a `compacted` record of ours to the token count that ends its sequence. */
   isInOurCopies?: boolean;
   settings?: Span;
+  /** The last `compacted` record. */
+  compaction?: Span;
+  /** The last change to the tools that a host, such as an IDE, has added. */
+  hostTools?: Span;
+  /** The originals of the newest prompts and replies, from before any number of compactions. */
+  messages: Row[];
+  retained: Retained;
+  /** Those that were started and not closed. */
+  subagents: readonly Subagent[];
   tokenCount?: Span;
   inputTokens?: number;
   windowTokens?: number;
 }
 
-interface Placed {
-  item: Fields;
-  at?: Row["at"];
-}
-
-/** An item behind a changed prefix. Its id goes with its reasoning, or the API would ask for that reasoning. */
-function rebased(item: Fields, { row, limit, mend }: Kept): Placed {
-  if (mend?.ids) return rebased({ ...item, call_id: mend.ids[string(item.call_id)] }, { row, limit });
-  const { id: _id, ...rest } = item;
-  if (limit !== undefined && "output" in item)
-    return { item: { ...rest, output: shortened(item.output, limit, row.at) }, at: row.at };
-  return { item: row.response ? rest : item, at: row.at };
-}
-
-/** Codex says some standing things again and again. The last saying of each is enough. */
-function withoutRepeats(standing: Placed[]): Placed[] {
-  const keyOf = ({ item }: Placed): string => (item.type === "message" ? shownText(item) : JSON.stringify(item));
-  const last = new Map(standing.map((placed) => [keyOf(placed), placed]));
-  return standing.filter((placed) => last.get(keyOf(placed)) === placed);
-}
-
-function historyFor(rewrite: Rewrite, context: readonly Row[]): Placed[] {
-  const whole = rewrite.kind === "undo" ? rewrite.restored : context.filter((row) => row.role === "standing");
-  const kept =
-    rewrite.kind === "undo"
-      ? rewrite.later.filter((row) => row.role !== "thinking").map((row) => ({ row }))
-      : keptIn(rewrite).filter(({ row }) => row.role !== "standing");
-  const recordAt = recordFetcher([...whole, ...kept.map(({ row }) => row)]);
-  const start = whole.map(({ span, at }) => ({ item: itemIn(recordAt(span), span), at }));
-  const end = kept.map((one) => rebased(itemIn(recordAt(one.row.span), one.row.span), one));
-  if (rewrite.kind === "undo") return [...start, ...end];
-  if (rewrite.brief === undefined) return [...withoutRepeats(start), ...end];
-  const hasKinds = start.some(({ item }) => kindsOf(item).length > 0);
-  return [...withoutRepeats(start), { item: (hasKinds ? briefMessage : userMessage)(rewrite.brief) }, ...end];
-}
-
 /** The sequence that Codex writes itself. With less, a read-only thread resumes writable and its tools are sent twice. */
-export function linesFor(rewrite: Rewrite, context: readonly Row[], thread: Thread, now: Date): Addition {
-  const history = historyFor(rewrite, context);
-  const copied = [...thread.worldState, thread.turnContext, thread.settings].filter((span) => span !== undefined);
+export function linesFor(
+  rewrite: Rewrite,
+  context: readonly Row[],
+  thread: Thread,
+  now: Date,
+  supplement: Supplement = { prompts: [], hookContext: [], removed: new Set() },
+): Addition {
+  const history = historyFor(rewrite, context, thread.subagents, supplement);
+  const copied = [...thread.worldState, thread.turnContext, thread.settings, thread.hostTools].filter(
+    (span) => span !== undefined,
+  );
   const recordAt = recordFetcher(
-    [...copied, ...(thread.tokenCount ? [thread.tokenCount] : [])].map((span) => ({ span })),
+    [...copied, thread.tokenCount, thread.compaction].flatMap((span) => (span ? [{ span }] : [])),
   );
   // Codex compacts on a change of `comp_hash`, since another model cannot read encrypted items. We may have left none.
   const isPlain = !history.some(({ item }) => item.encrypted_content);
@@ -82,11 +67,23 @@ export function linesFor(rewrite: Rewrite, context: readonly Row[], thread: Thre
     total_tokens: 0,
   };
 
+  const previous = thread.compaction ? fields(recordAt(thread.compaction).payload) : {};
   const compacted = {
     message: "",
     replacement_history: history.map(({ item }) => item),
+    replacement_history_metadata: history.some(({ metadata = {} }) => Object.keys(metadata).length > 0)
+      ? history.map(({ metadata = {} }) => metadata)
+      : undefined,
+    retained_context: retainedContext({
+      ...thread.retained,
+      messages: thread.messages,
+      settings: thread.settings,
+      removed: supplement.removed,
+    }),
+    mcp_resource_origins: previous.mcp_resource_origins,
     window_number: thread.window + 1,
     resume_metadata: turn && {
+      dynamic_tools: fields(previous.resume_metadata).dynamic_tools,
       multi_agent_version: turn.multi_agent_version,
       last_started_turn_id: turn.turn_id,
       previous_turn_settings: { model: turn.model, comp_hash: turn.comp_hash, realtime_active: turn.realtime_active },

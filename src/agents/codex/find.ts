@@ -53,12 +53,15 @@ export function findNew(id: string, env: Environment): string | undefined {
   return name && join(day, name);
 }
 
+/** What a `history_base` would call this file. */
+export function baseIdOf(path: string): string | undefined {
+  const [, thread, revision] = NAME.exec(basename(path)) ?? [];
+  return revision ?? thread;
+}
+
 /** The file that a `history_base` names: beside the given rollout, in its Codex home, or in the user's. */
 export function findRollout(id: string, near: string, env: Environment): string | undefined {
-  const isIt = (path: string): boolean => {
-    const [, thread, revision] = NAME.exec(basename(path)) ?? [];
-    return (revision ?? thread) === id;
-  };
+  const isIt = (path: string): boolean => baseIdOf(path) === id;
   const beside = readdirSync(dirname(near)).find(isIt);
   if (beside) return join(dirname(near), beside);
   return [...new Set([homeOf(near), codexHome(env)])].flatMap((home) => (home ? rolloutsIn(home) : [])).find(isIt);

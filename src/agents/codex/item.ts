@@ -118,7 +118,7 @@ export function bootWrapper(brief: string): string {
   return `<evs-boot-${number}>\n${brief}\n</evs-boot-${number}>`;
 }
 
-function promptFacts(item: Fields, isMidTurn: boolean): Fact[] {
+export function promptFacts(item: Fields, isMidTurn: boolean): Fact[] {
   const { wrappers, rest } = unwrap(textOf(item.content), HOST_TAGS);
   const context = IDE_REQUEST.exec(rest)?.[0] ?? "";
   const text = rest.slice(context.length).trim()
@@ -185,6 +185,15 @@ export function briefMessage(text: string): Fields {
   return {
     ...userMessage(text),
     internal_chat_message_metadata_passthrough: { content_item_kinds: ["compaction.summary"] },
+  };
+}
+
+/** Marked as Codex marks what a hook adds, so that it lasts until the next compaction and no longer. */
+export function hookMessage(text: string): Fields {
+  return {
+    ...userMessage(text),
+    role: "developer",
+    internal_chat_message_metadata_passthrough: { content_item_kinds: ["hooks.additional_context"] },
   };
 }
 

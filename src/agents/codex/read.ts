@@ -9,6 +9,8 @@ import { LONGEST_HELD_WINDOW_BYTES, type Reader, type Reading, type Sink } from 
 import { isBlank, recordOf, salvage, spanOf, textOf } from "../records.ts";
 import { linesFor, type Thread } from "./append.ts";
 import { bytesOfItem, factsOf, isCall, isOutput, roleOf, type Turn, userMessage } from "./item.ts";
+import { isMessage, newestOf, promptsBeside, relocated } from "./messages.ts";
+import { subagentsAfter } from "./subagents.ts";
 
 /** Events repeat the items for the screen and are half of a rollout's bytes, so all but these go unparsed. */
 const USED_EVENTS =
@@ -51,7 +53,13 @@ export class CodexReader implements Reader<Carry> {
     this.#chain = new Set([path]);
     this.#sink = sink;
     this.#findRollout = findRollout;
-    this.#state = carry ?? { thread: { window: 0, worldState: [] }, rows: [], hasOriginals: false, setting: "" };
+    this.#state = carry ?? {
+      thread: { window: 0, worldState: [], messages: [], retained: { updates: [] }, subagents: [] },
+      rows: [],
+      hasOriginals: false,
+      setting: "",
+    };
+    if (carry) carry.thread.messages = relocated(carry.thread.messages, findRollout);
     this.#atBoundary = carry && structuredClone(carry);
   }
 
@@ -75,7 +83,8 @@ export class CodexReader implements Reader<Carry> {
       windowTokens: thread.windowTokens,
       model: this.#state.model,
       provider: this.#state.provider,
-      linesFor: (rewrite, now) => linesFor(rewrite, rows, thread, now),
+      linesFor: (rewrite, now, supplement) => linesFor(rewrite, rows, thread, now, supplement),
+      promptsBeside: (brief, except, roomBytes) => promptsBeside(brief, thread.messages, except, roomBytes),
     };
   }
 
@@ -129,6 +138,12 @@ export class CodexReader implements Reader<Carry> {
       case "compacted":
         this.#cross(payload, at, span, source === this.#own ? line.line : undefined);
         break;
+      case "retained_context":
+        thread.retained = { ...thread.retained, updates: [...thread.retained.updates, span] };
+        break;
+      case "dynamic_tools_updated":
+        thread.hostTools = span;
+        break;
       case "world_state":
         thread.worldState = payload.full ? [span] : [...thread.worldState, span];
         break;
@@ -176,12 +191,18 @@ export class CodexReader implements Reader<Carry> {
     if (row.response && !this.#response?.isOpen) this.#response = { row, isOpen: true };
     if (!row.response && this.#response) this.#response.isOpen = false;
     this.#state.rows.push(row);
-    this.#hold(factsOf(item, row.role, this.#turn), at);
+    const { thread } = this.#state;
+    const tool = this.#turn.calls.get(string(item.call_id))?.tool;
+    const facts = factsOf(item, row.role, this.#turn);
+    for (const fact of facts) thread.subagents = subagentsAfter(thread.subagents, fact, tool);
+    if (isMessage(item, row)) thread.messages.push(row);
+    this.#hold(facts, at);
     if (row.response) this.#turn.isUnderWay = item.phase !== "final_answer";
     if (row.role === "user") this.#state.hasOriginals = true;
     this.#heldBytes += row.bytes;
     if (this.#heldBytes > LONGEST_HELD_WINDOW_BYTES) {
       this.#handOver();
+      thread.messages = newestOf(thread.messages);
       this.#atBoundary = undefined;
     }
   }
@@ -225,10 +246,11 @@ export class CodexReader implements Reader<Carry> {
   }
 
   #rollBack(turns: number, at: Address): void {
-    const { rows } = this.#state;
+    const { rows, thread } = this.#state;
     const prompts = rows.flatMap((row, index) => (row.role === "user" ? [index] : []));
     const dropped = turns > 0 ? rows.splice(prompts.at(-turns) ?? prompts[0] ?? rows.length) : [];
     const gone = new Set(dropped.map((row) => row.at));
+    thread.messages = thread.messages.filter((row) => !gone.has(row.at));
     this.#held = this.#held.filter((entry) => !gone.has(entry.at));
     this.#hold([{ kind: "retraction", of: [...gone] }], at);
     this.#response = undefined;
@@ -263,6 +285,11 @@ export class CodexReader implements Reader<Carry> {
       }));
       this.#hold([{ kind: "summary", text: string(payload.message) }], at);
     }
+    // Where a rollout begins with this record, these copies are all that there is of its prompts.
+    if (!state.hasOriginals) state.thread.messages.push(...state.rows.filter(({ role }) => role === "user"));
+    state.thread.messages = newestOf(state.thread.messages);
+    if (payload.retained_context) state.thread.retained = { last: span, updates: [] };
+    state.thread.compaction = span;
     state.hasOriginals = true;
     state.thread.isInOurCopies = payload.evs !== undefined;
     state.thread.window = number(payload.window_number) || state.thread.window;
@@ -270,7 +297,11 @@ export class CodexReader implements Reader<Carry> {
     this.#turn.calls.clear();
     this.#turn.isUnderWay = false;
     this.#handOver();
-    this.#atBoundary = { ...state, thread: { ...state.thread }, rows: [...state.rows] };
+    this.#atBoundary = {
+      ...state,
+      thread: { ...state.thread, messages: [...state.thread.messages] },
+      rows: [...state.rows],
+    };
     if (ownLine === undefined) return;
     this.#sink.boundary(ownLine, replaced);
     if (ours.kind === "undo") this.#sink.undone();

@@ -72,8 +72,12 @@ export class Server {
 }
 
 /** Starts a server of our own, which ends when it is closed. */
-export function ownServer(command: string, env: Environment): Promise<Server> {
-  const child = spawn(command, ["app-server"], { cwd: env.cwd, env: env.variables, stdio: ["pipe", "pipe", "ignore"] });
+export function ownServer(command: string, env: Environment, options: readonly string[] = []): Promise<Server> {
+  const child = spawn(command, ["app-server", ...options], {
+    cwd: env.cwd,
+    env: env.variables,
+    stdio: ["pipe", "pipe", "ignore"],
+  });
   const ended = once(child, "close").then(
     () => server.end("it ended"),
     (error: unknown) => server.end(messageOf(error)),

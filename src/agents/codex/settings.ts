@@ -27,7 +27,7 @@ export interface Layer {
 }
 
 /** From the repository's root down. Outside a repository, the one folder. */
-function foldersDownTo(folder: string, below: readonly string[] = []): string[] {
+export function foldersDownTo(folder: string, below: readonly string[] = []): string[] {
   const chain = [folder, ...below];
   if (isRepository(folder)) return chain;
   return dirname(folder) === folder ? chain.slice(-1) : foldersDownTo(dirname(folder), chain);

@@ -8,6 +8,7 @@ import type { Started, Watched } from "../driver.ts";
 import { codex } from "./agent.ts";
 import { codexHome } from "./find.ts";
 import type { Server } from "./server.ts";
+import { undeliveredIn } from "./subagents.ts";
 
 /** How long after a key, as the terminal notes it, a thread can start because of that key. */
 const KEY_MS = 10_000;
@@ -36,6 +37,7 @@ function watched(server: Server, id: string, path: string): Watched {
   return {
     session: { agent: codex, id, path },
     isIdle: () => isIdle(server, id),
+    undelivered: () => undeliveredIn(path),
     async setAside(work) {
       await server.call("thread/archive", { threadId: id });
       try {

@@ -11,6 +11,7 @@ import { recordOf } from "../records.ts";
 import { codex } from "./agent.ts";
 import { codexHome } from "./find.ts";
 import { SharedThreads } from "./shared.ts";
+import { undeliveredIn } from "./subagents.ts";
 
 const ROLLOUT = /rollout-[^/]*\.jsonl$/;
 const TURN_EVENT = '"type":"event_msg","payload":{"type":"';
@@ -39,6 +40,7 @@ function ownThread(pid: number): Watched | undefined {
   return (
     thread && {
       session: { agent: codex, id: String(thread.meta.id), path: thread.path },
+      undelivered: () => undeliveredIn(thread.path),
       // Codex gives that variable to commands, and not to MCP servers.
       isIdle: async () =>
         rollouts().every(isBetweenTurns) && !mayHaveStartedWith(familyOf(pid, isServer), "CODEX_THREAD_ID"),

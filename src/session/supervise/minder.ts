@@ -7,6 +7,7 @@ import type { Environment } from "../../system/environment.ts";
 import type { Bench } from "../bench.ts";
 import { isLiveUnderEvs, modeOf, type Order, queuedOrder, setQueuedOrder } from "../control.ts";
 import { thresholdOf } from "../live.ts";
+import { log } from "../log.ts";
 import { writeNote } from "../notes.ts";
 import { setGauge, tell } from "../signs.ts";
 import { Store } from "../store.ts";
@@ -43,6 +44,7 @@ export class Minder {
   #measured: { size: number; bench: Bench; transcript: Transcript } | undefined;
   /** The size that the last reload left. It is not reloaded by itself again until a turn has passed. */
   #settledTokens: number | undefined;
+  #waitedAtSize: number | undefined;
   #isNoted = false;
   #giveUpNote: (() => void) | undefined;
 
@@ -83,6 +85,13 @@ export class Minder {
     const isOver = !hasMod && this.#isOver(bench, transcript, 1);
     const isAutomatic = isOver && run.reload === "auto" && transcript.tokens !== this.#settledTokens;
     if (run.reload === "off" || !(queued || isAsked || isAutomatic) || !(await isStillSafe())) return undefined;
+    const undelivered = watched.undelivered?.();
+    if (undelivered) {
+      if (this.#waitedAtSize !== size)
+        log(store, env, { event: "reload", result: "queued", until: `the next turn has read ${undelivered}` });
+      this.#waitedAtSize = size;
+      return undefined;
+    }
     const order = queued ?? (isOver ? { kind: "compact", wish: {} } : undefined);
     return { bench, transcript, order, trigger: queued ? "queued" : isAsked ? "reload" : "threshold", isStillSafe };
   }

@@ -38,7 +38,7 @@ export async function prepare(
 ): Promise<Prepared> {
   const { store, env } = bench;
   const startMs = Date.now();
-  const drafted = order && (await draft(bench, transcript, order, trigger));
+  const drafted = order && (await draft(bench, transcript, order, trigger, args ?? []));
   const { command, variables } = driver.launch([], "", env);
   const help = args?.length
     ? await capture(command, driver.help, { cwd: env.cwd, variables, signal: AbortSignal.timeout(HELP_MS) })
@@ -56,7 +56,8 @@ export async function prepare(
         const gauge = gaugeOf(store);
         if (gauge) setGauge(store, { ...gauge, state: "waiting", tokens });
         takeTold(store);
-        return { line: `evs: ${formatTokens(tokensBefore)} → ${formatTokens(tokens)} tokens.`, tokens };
+        const sizes = `evs: ${formatTokens(tokensBefore)} → ${formatTokens(tokens)} tokens.`;
+        return { line: [sizes, ...drafted.warnings].join(" "), tokens };
       } catch (error) {
         complain(bench, messageOf(error));
         return { line: `evs could not compact: ${messageOf(error)}`, tokens: transcript.tokens };
