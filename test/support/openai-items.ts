@@ -10,7 +10,8 @@ export interface Item {
   name?: string;
   content?: string | Part[] | null;
   output?: string | Part[];
-  arguments?: string;
+  /** An object in a search for tools. */
+  arguments?: string | object;
   input?: string;
   summary?: Part[];
   [field: string]: unknown;
@@ -59,5 +60,6 @@ export function compaction(text: string): Item {
 /** The plain text of a message, tool call or tool output. */
 export function textOf(item: Item): string {
   const body = item.content ?? item.output ?? item.arguments ?? item.input ?? item.summary ?? "";
-  return typeof body === "string" ? body : body.map((part) => part.text ?? "").join("\n");
+  if (typeof body === "string") return body;
+  return Array.isArray(body) ? body.map((part) => part.text ?? "").join("\n") : JSON.stringify(body);
 }
