@@ -25,6 +25,11 @@ export interface Agent<Carry = unknown> {
   directoryOf(records: readonly Fields[]): string | undefined;
   /** Where a transcript stands among the others, judged by its first records. */
   kinOf(records: readonly Fields[], session: Session, env: Environment): Kin;
+  /**
+   * The session that this one was forked from by copying, where `kinOf` cannot tell. Where that takes a search, it is made
+   * only if it could find one that `matters`.
+   */
+  forkOf?(session: Session, matters: (id: string) => boolean): Forked | undefined;
   /** The id of the session that this process was started by. */
   enclosingSession(env: Environment): string | undefined;
   /** The running agent that has this session open. */
@@ -67,6 +72,14 @@ export interface Kin {
   companions: { kind: "transcript" | "output"; name: string; path: string }[];
 }
 
+export interface Forked {
+  id: string;
+  /** Nothing, if its transcript is gone. */
+  path: string | undefined;
+  /** Where the copy starts in the parent's transcript. Left out, the copy has all of it. */
+  startIn?(path: string): number | undefined;
+}
+
 export interface Holder {
   pid?: number;
 }
@@ -79,6 +92,8 @@ export interface Sink {
   entry(entry: Entry): void;
   /** A boundary on this line has replaced this context. */
   boundary(line: number, context: Row[]): void;
+  /** The user went back past a boundary: the lines from this one up to the one being read are no longer history. */
+  rewound(line: number): void;
   /** The last boundary turned out to take back the one before it. */
   undone(): void;
   /** Each whole record of the transcript's own file that the reader parses. */
@@ -91,6 +106,8 @@ export interface Reader<Carry> {
   push(line: Line): void;
   /** Whether the open window holds the record with this id. */
   has(id: string): boolean;
+  /** For a record of an earlier window that the agent went back to: the first line of what came after it. */
+  lineAfter?(id: string): number | undefined;
   /** What carrying on after the last boundary takes. Nothing, if entries of the open window have been handed over. */
   carry(): Carry | undefined;
   /** Closes the last window. A running agent can say which rows it `shows`, which then overrules the file. */

@@ -2,7 +2,7 @@ import { type Command, Option } from "@commander-js/extra-typings";
 import { plural } from "../history/text.ts";
 import { withLibrary } from "../session/recall/library.ts";
 import { archivedFile, parseAddress, rangeOf, type Shown, show } from "../session/recall/show.ts";
-import { resolveSubject, type Subject } from "../session/recall/subject.ts";
+import { addressee, resolveSubject, type Subject } from "../session/recall/subject.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
 import { agentOption } from "./bench.ts";
@@ -60,10 +60,9 @@ export function addShow(program: Command, env: Environment): void {
           "Pass one such as 412 or a3f9c2d1#412. A shell drops a word that starts with #, unless it is in quotes.",
         );
 
-      const subject = {
-        ...(await resolveSubject(address.label || ref, env, flags.agent)),
-        isLabel: address.label !== "",
-      };
+      const named = await resolveSubject(address.label || ref, env, flags.agent);
+      // Without a session, the address is one that the agent read in its brief.
+      const subject = address.label ? { ...named, isLabel: true } : ref ? named : addressee(named, address.line, env);
       const shown = withLibrary(env, (library) => {
         using progress = watcher();
         return show(library, subject, address.line, progress);

@@ -62,37 +62,54 @@ const keptBytes = ({ row, limit }: Kept): number =>
 
 export const tailBytes = (tail: readonly Kept[]): number => tail.reduce((sum, kept) => sum + keptBytes(kept), 0);
 
-/** A round in `room` bytes, with its largest results shortened alike. Nothing, if the rest alone is too large. */
-function squeezed(round: Round, room: number): Kept[] {
+export const whole = (rows: readonly Row[]): Kept[] => rows.map((row) => ({ row }));
+
+/** Rows in `room` bytes, with their largest results shortened alike. Nothing, if the rest alone is too large. */
+export function squeezed(rows: readonly Row[], room: number): Kept[] {
   const at = (limit: number): Kept[] =>
-    round.rows.map((row) => (row.results && row.bytes > limit + 60 ? { row, limit } : { row }));
+    rows.map((row) => (row.results && row.bytes > limit + 60 ? { row, limit } : { row }));
   for (let limit = Math.floor(room); limit >= SMALLEST_RESULT_BYTES; limit = Math.floor(limit * 0.9)) {
     if (tailBytes(at(limit)) <= room) return at(limit);
   }
   return [];
 }
 
-export interface TailRoom {
-  /** What the tail may take as a rule. */
-  bytes: number;
-  /** What the newest round may take, since the model has not read its results yet. */
-  newestBytes: number;
+/** What the API takes of a round that was cut short: the calls that have results. Nothing, if there are none. */
+function answeredPart({ rows }: Round): Row[] {
+  const calls = new Set(rows.flatMap((row) => row.calls ?? []));
+  const results = new Set(rows.flatMap((row) => row.results ?? []));
+  const left = rows.filter((row) => (row.calls ?? row.results ?? []).every((id) => calls.has(id) && results.has(id)));
+  return left.some((row) => row.results) && isSound(left, new Set()) ? left : [];
 }
 
-/** The newest whole rounds that fit. A last round with a call still unanswered is left to the brief. */
-export function cutTail(rounds: readonly Round[], room: TailRoom): Kept[] {
-  const end = rounds.at(-1)?.isSound === false ? rounds.length - 1 : rounds.length;
-  const newest = rounds[end - 1];
-  if (!newest?.isSound) return [];
-  const newestRoom = Math.max(room.bytes, room.newestBytes);
-  if (newest.bytes > newestRoom) return squeezed(newest, newestRoom);
-  let start = end - 1;
-  let bytes = newest.bytes;
-  for (let round = rounds[start - 1]; round?.isSound && bytes + round.bytes <= room.bytes; round = rounds[start - 1]) {
+const isAnswer = (row: Row): boolean => row.role === "assistant" && !row.isStock;
+
+/** Parts a conversation at the model's last answer. That answer is `unread`, with all that came after it. */
+export function splitAtLastAnswer(rounds: readonly Round[]): { read: Round[]; unread: Row[] } {
+  const last = Math.max(
+    0,
+    rounds.findLastIndex(({ rows }) => rows.some(isAnswer)),
+  );
+  const unread = rounds.slice(last).flatMap((round) => (round.isSound ? round.rows : answeredPart(round)));
+  // A round can be unsound for repeating the id of an earlier call, which must then not stay beside it.
+  const calls = new Set(unread.flatMap((row) => row.calls ?? []));
+  const read = rounds
+    .slice(0, last)
+    .map((round) =>
+      round.rows.some((row) => row.calls?.some((id) => calls.has(id))) ? { ...round, isSound: false } : round,
+    );
+  return { read, unread };
+}
+
+/** The rows of the newest whole rounds that fit. */
+export function newestRounds(rounds: readonly Round[], room: number): Row[] {
+  let start = rounds.length;
+  let bytes = 0;
+  for (let round = rounds[start - 1]; round?.isSound && bytes + round.bytes <= room; round = rounds[start - 1]) {
     bytes += round.bytes;
     start -= 1;
   }
-  return rounds.slice(start, end).flatMap((round) => round.rows.map((row) => ({ row })));
+  return rounds.slice(start).flatMap((round) => round.rows);
 }
 
 /**
@@ -103,6 +120,6 @@ export function withoutBareClaims(tail: readonly Kept[]): Kept[] {
   const [first] = tail;
   if (first?.row.role !== "assistant") return [...tail];
   const next = tail.findIndex(({ row }) => row.role === "user" || row.calls?.length);
-  const isBare = tail[next]?.row.role === "user" && tail.slice(next).some(({ row }) => row.role === "assistant");
+  const isBare = tail[next]?.row.role === "user" && tail.slice(next).some(({ row }) => isAnswer(row));
   return tail.slice(isBare ? next : 0);
 }

@@ -22,6 +22,12 @@ export interface Row {
   serverIds?: string[];
   /** For a summary: it is one of ours, and not the agent's own. */
   isBrief?: boolean;
+  /** A reply that the client put in, such as "No response requested.", and that shows nothing to have been read. */
+  isStock?: boolean;
+  /** For thinking: the model that wrote it takes it back behind a changed prefix, and may insist on that. */
+  isPortable?: boolean;
+  /** For an aside that the agent's own compaction brings back, such as a folder's rules: what it is the latest word on. */
+  restores?: string;
   /** Carried over a boundary, rather than made after it. */
   isCarried?: boolean;
 }
@@ -33,7 +39,7 @@ export type Role =
   | "user"
   /** Sent along with the row before it: a reminder, a hook's text, a prompt typed mid-turn. */
   | "aside"
-  /** Reasoning, or a blank block: never kept behind a changed prefix. */
+  /** Reasoning, or a blank block. It is outside the budget, and only the adapter knows whether it can be kept. */
   | "thinking"
   | "assistant"
   | "result";
@@ -64,7 +70,7 @@ export interface Mend {
 
 /** A new context for a session. The agent's adapter turns it into records to append. */
 export type Rewrite = { tokensBefore: number; tokensAfter: number; overheadTokens: number } & (
-  | { kind: "compact"; brief: string; tail: Kept[] }
+  | { kind: "compact"; brief: string; tail: Kept[]; restored: Row[] }
   /** The context with some rows removed or mended. A `brief` takes the place of the old one. */
   | { kind: "edit"; kept: Kept[]; brief?: string; removed?: Address[] }
   | { kind: "undo"; restored: Row[]; later: Row[] }
@@ -73,7 +79,7 @@ export type Rewrite = { tokensBefore: number; tokensAfter: number; overheadToken
 /** The rows of a new context, in order. */
 export function keptIn(rewrite: Rewrite): Kept[] {
   if (rewrite.kind === "undo") return [...rewrite.restored, ...rewrite.later].map((row) => ({ row }));
-  return rewrite.kind === "edit" ? rewrite.kept : rewrite.tail;
+  return rewrite.kind === "edit" ? rewrite.kept : [...rewrite.restored.map((row) => ({ row })), ...rewrite.tail];
 }
 
 /** Every brief opens with this, which is how readers and the fold in the terminal know one. */

@@ -1,7 +1,11 @@
 import type { Address } from "./address.ts";
 
 /** One thing said or done, the same for every agent. Only originals are entries: a copy yields none. */
-export type Entry = Fact & { at: Address };
+export type Entry = Fact & {
+  at: Address;
+  /** It opens a fork, and its original is in the parent's transcript. It counts only if that is gone. */
+  isInherited?: boolean;
+};
 
 export type Fact = Prompt | Reply | Call | Result | Notice | Setting | Summary | Retraction;
 
@@ -65,11 +69,16 @@ export interface Result {
   text: string;
   /** The id of what the call started or made: a job, a subagent or a to-do. */
   ref?: string;
+  /** The file that a job in the background writes to. */
+  outputPath?: string;
 }
 
 /** Text in the user's role that the user did not write. */
-export type Notice = { kind: "notice"; text: string } & (
-  | { topic: "invoked" | "plan" | "goal" | "interrupt" | "other" }
+export type Notice = {
+  kind: "notice";
+  text: string;
+} /** `invoked` is the body of a command or skill, and `attached` a file that came with a prompt. */ & (
+  | { topic: "invoked" | "attached" | "plan" | "goal" | "interrupt" | "other" }
   | { topic: "report"; job: string; title: string; outcome: Outcome }
 );
 

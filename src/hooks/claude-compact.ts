@@ -1,9 +1,11 @@
 import type { Answer, Question } from "../agents/claude/mod/protocol.ts";
-import { piecesFor } from "../agents/claude/pieces.ts";
+import { newContextFor } from "../agents/claude/pieces.ts";
 import type { Bench } from "../session/bench.ts";
+import { USABLE_WINDOW_SHARE } from "../session/compile.ts";
 import { type Order, queuedOrder, setQueuedOrder } from "../session/control.ts";
 import { catchUp, rewriteLive } from "../session/live.ts";
-import { record } from "../session/order.ts";
+import { log } from "../session/log.ts";
+import { announce, remember } from "../session/order.ts";
 import { type Gauge, gaugeOf, setGauge } from "../session/signs.ts";
 import { Store } from "../session/store.ts";
 import type { Follower } from "../session/transcript.ts";
@@ -50,22 +52,31 @@ export async function compact(
     question.windowTokens,
     trigger === "threshold" || trigger === "claude",
   );
-  if (!rewrite) throw new UserError("The conversation is empty.");
-  const pieces = piecesFor(rewrite, question.rows);
-  record(
-    main,
-    transcript,
-    order,
-    rewrite,
-    agentId ? `subagent ${agentId}` : trigger,
-    Math.round(performance.now() - (ahead?.askedAtMs ?? 0)),
-  );
+  const room = question.windowTokens * USABLE_WINDOW_SHARE - (transcript.meter.overhead ?? 0);
+  if (!rewrite) return { notices: [], isFull: transcript.tokens > room };
+  const context = newContextFor(rewrite, transcript.context, question.rows);
   const { tokensBefore, tokensAfter } = rewrite;
+  const ms = Math.round(performance.now() - (ahead?.askedAtMs ?? 0));
+  const receipt = { trigger: agentId ? `subagent ${agentId}` : trigger, tokensBefore, tokensAfter, ms };
+  remember(bench, transcript, order, rewrite);
+  if (order.kind !== "compact") announce(main, order.kind, receipt);
+  const status = statusOf(main, question.windowTokens, transcript);
+  // A compaction that was asked for ends the pause after an undo.
+  const mode = order.kind === "compact" && status.mode === "paused" ? "on" : status.mode;
   return {
-    status: agentId
-      ? undefined
-      : gauged(main, { ...statusOf(main, question.windowTokens, transcript), isCompacted: true }, tokensAfter),
+    status: agentId ? undefined : gauged(main, { ...status, isCompacted: true, mode }, tokensAfter),
     notices: warnings,
-    compaction: { pieces, tokensBefore, tokensAfter },
+    compaction: { ...context, tokensBefore, tokensAfter, receipt: order.kind === "compact" ? receipt : undefined },
   };
+}
+
+/** Claude Code has taken a compaction, or a hook of the user's has stopped it. */
+export function applied(bench: Bench, { receipt, refusal }: Extract<Question, { ask: "applied" }>): Answer {
+  const { store, env } = bench;
+  if (refusal === undefined) announce(bench, "compact", receipt);
+  else log(store, env, { event: "compact", result: "failed", error: refusal });
+  const gauge = gaugeOf(store);
+  if (gauge && refusal !== undefined && gauge.tokens === receipt.tokensAfter)
+    setGauge(store, { ...gauge, tokens: receipt.tokensBefore });
+  return { notices: [] };
 }

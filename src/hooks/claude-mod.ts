@@ -6,7 +6,7 @@ import { NOTE_TOKENS } from "../models/note.ts";
 import { type Bench, benchOf } from "../session/bench.ts";
 import { markLive, setMode } from "../session/control.ts";
 import { log } from "../session/log.ts";
-import { noteRequestFor, takeNote } from "../session/notes.ts";
+import { noteRequestFor, takeNote, writeNote } from "../session/notes.ts";
 import { directoryOf } from "../session/open.ts";
 import { feed } from "../session/recall/feed.ts";
 import { withLibrary } from "../session/recall/library.ts";
@@ -14,7 +14,7 @@ import { reach } from "../session/recall/scope.ts";
 import { subjectOf } from "../session/recall/subject.ts";
 import { type Caller, callTool } from "../session/recall/tools.ts";
 import { recallUnasked } from "../session/recall/unasked.ts";
-import { markFired } from "../session/signs.ts";
+import { gaugeOf, markFired, markRoute, setGauge } from "../session/signs.ts";
 import { standBy } from "../session/standby.ts";
 import { Store } from "../session/store.ts";
 import type { Environment } from "../system/environment.ts";
@@ -22,7 +22,8 @@ import { reasonOf } from "../system/errors.ts";
 import { fields } from "../system/json.ts";
 import { printable } from "../system/terminal.ts";
 import { briefOf, keepCommand } from "./claude-command.ts";
-import { type Ahead, compact } from "./claude-compact.ts";
+import { type Ahead, applied, compact } from "./claude-compact.ts";
+import { writeNoteLater } from "./claude-note.ts";
 import { gauged, readSoFar, sessionOf, statusOf } from "./claude-status.ts";
 
 function callerOf(bench: Bench, agentId: string | undefined): Caller {
@@ -39,10 +40,28 @@ function archive({ session, env }: Bench, indexes: boolean): void {
 
 async function answer(bench: Bench, question: Question, ahead?: Ahead): Promise<Answer> {
   switch (question.ask) {
-    case "status":
-      markLive(bench.store, { pid: process.ppid, path: bench.session.path });
+    case "status": {
+      if (question.isHeard) markLive(bench.store, { pid: process.ppid, path: bench.session.path });
       markFired(bench.env, "claude-mod");
-      return { notices: [], status: gauged(bench, statusOf(bench, question.windowTokens, readSoFar(bench))) };
+      const status = statusOf(bench, question.windowTokens, readSoFar(bench, question.rows));
+      return { notices: [], status: gauged(bench, status, status.tokens ?? (question.rows && 0)) };
+    }
+    case "route": {
+      markRoute(bench.env, question.route);
+      const gauge = gaugeOf(bench.store);
+      if (gauge && question.route === "none") setGauge(bench.store, { ...gauge, state: "barred" });
+      return { notices: [] };
+    }
+    case "applied":
+      return applied(bench, question);
+    case "note-later":
+      writeNoteLater(question, bench.env);
+      return { notices: [] };
+    case "note-write": {
+      const transcript = readSoFar(bench);
+      if (transcript && noteRequestFor(bench, transcript)?.agent === claude) await writeNote(bench, transcript);
+      return { notices: [] };
+    }
     case "switch": {
       setMode(bench.store, question.mode);
       const text =

@@ -7,7 +7,7 @@ import { bytesPerToken } from "../history/tokens.ts";
 import type { Bench } from "../session/bench.ts";
 import { modeOf, queuePath } from "../session/control.ts";
 import { thresholdOf } from "../session/live.ts";
-import { setGauge } from "../session/signs.ts";
+import { lastRoute, setGauge } from "../session/signs.ts";
 import { standbyPath } from "../session/standby.ts";
 import { Follower, type Transcript } from "../session/transcript.ts";
 
@@ -22,6 +22,7 @@ export function statusOf(bench: Bench, windowTokens: number, transcript?: Transc
     takesNotes: bench.settings.model !== "none",
     isCompacted: transcript?.context.some(({ role }) => role === "summary") ?? false,
     threshold: thresholdOf(bench, windowTokens, transcript?.meter.overhead ?? 0),
+    route: lastRoute(bench.env),
     tokens: transcript?.tokens,
     overhead: transcript?.meter.overhead,
     bytesPerToken: transcript ? bytesPerToken(transcript.meter) : claude.bytesPerToken,
@@ -36,6 +37,11 @@ export function gauged({ store }: Bench, status: Status, tokens = status.tokens)
   return status;
 }
 
-export function readSoFar({ session, store, env }: Bench): Transcript | undefined {
-  return existsSync(session.path) ? new Follower(session, env, { store }).advance(true).finish() : undefined;
+/** `rows` is what the agent holds, where a rewind has left the transcript ahead of it. */
+export function readSoFar({ session, store, env }: Bench, rows?: readonly string[]): Transcript | undefined {
+  if (!existsSync(session.path) || rows?.length === 0) return undefined;
+  const follower = new Follower(session, env, { store }).advance(true);
+  const newest = rows?.at(-1);
+  if (newest && !follower.has(newest)) follower.returnTo(newest);
+  return follower.finish(rows);
 }

@@ -4,6 +4,7 @@ import { endOf } from "../system/bytes.ts";
 import type { Position } from "../system/lines.ts";
 import { BUILD } from "../system/version.ts";
 import { isCompressed } from "../system/zstd.ts";
+import type { Abandoned } from "./abandoned.ts";
 import type { Store } from "./store.ts";
 
 const FILE = "checkpoint.json";
@@ -17,6 +18,10 @@ export interface Folded {
   compactions: number[];
   /** The lines that are not records. */
   unreadable: number[];
+  /** Every rewind past a boundary so far. */
+  abandoned: Abandoned[];
+  /** The digest began with the originals of another session. */
+  hasOrigin: boolean;
 }
 
 /** The state just after a boundary. It is only a cache: deleting it changes nothing but the time taken. */

@@ -3,16 +3,16 @@ import { type BriefOptions, headline } from "../compaction/brief/brief.ts";
 import type { Ranked } from "../compaction/excerpts/passages.ts";
 import { type Note, noteUpToNow } from "../compaction/note.ts";
 import { type Budget, planCompaction } from "../compaction/plan.ts";
+import { restoredIn } from "../compaction/restored.ts";
 import type { Settings } from "../config/settings.ts";
 import { type Amount, type Size, SMALLEST_TARGET, tokensOf } from "../config/sizes.ts";
-import { type Address, partsOf } from "../history/address.ts";
-import type { Rewrite } from "../history/context.ts";
+import type { Address } from "../history/address.ts";
+import { conversationBytes, type Rewrite } from "../history/context.ts";
 import { bytesOf } from "../history/text.ts";
 import { bytesPerToken, estimate, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import type { Bench } from "./bench.ts";
 import { keepsOf } from "./keeps.ts";
-import { readNotes } from "./notes.ts";
-import { removedFrom } from "./removed.ts";
+import { notesOf } from "./notes.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** What the user asked of one compaction. Whatever is left out comes from the config. */
@@ -28,6 +28,8 @@ export interface Wish {
 export interface Occasion {
   /** The agent needs an answer, even if the context is within the target. */
   isForced?: boolean;
+  /** Nobody asked for it, so it is left undone where it would gain little or cut what is unread. */
+  isAutomatic?: boolean;
   /** No model or service is asked. */
   isDryRun?: boolean;
   /** Tokens that the result must stay well under, or it would be due again at once. */
@@ -35,6 +37,17 @@ export interface Occasion {
   windowTokens?: number;
   ranking?: readonly Ranked[];
 }
+
+/**
+ * A compaction forfeits the prompt cache, so an automatic one waits until it frees this share. One that cannot reach its
+ * target would soon be due again. An amount in the config asks for a shallow cut, and gets it.
+ */
+const LEAST_FREED = { within: 0.15, over: 1 / 3 };
+/** Of the model's window. The agents compact by themselves a little past it. */
+export const USABLE_WINDOW_SHARE = 0.8;
+
+const UNREAD_CUT =
+  "The newest messages, which the model has not read, are too large for its window and were shortened. `evs show` has them whole.";
 
 export type Compiled = { kind: "nothing-to-do" } | { kind: "rewrite"; rewrite: Rewrite; warnings: string[] };
 
@@ -48,10 +61,13 @@ function budgetFor(
   const window = occasion.windowTokens ?? transcript.windowTokens ?? USUAL_WINDOW_TOKENS;
   const { threshold = Infinity } = occasion;
   const asked = wish.to && tokensOf(wish.to, window);
+  const size = wish.amount?.size;
   return {
     tokens: Math.max(SMALLEST_TARGET, asked ?? Math.min(tokensOf(settings.target, window), threshold / 2)),
     amount: wish.amount ?? (wish.to ? undefined : settings.amount),
     mostTokens: asked ?? threshold * 0.85,
+    limitTokens: Math.max(window * USABLE_WINDOW_SHARE - (transcript.meter.overhead ?? 0), asked ?? 0),
+    takesAll: size !== undefined && "percent" in size && size.percent >= 100,
     // A brief is denser in names than most text, so a session that runs light earns it no more bytes than usual.
     bytesPerToken: Math.min(bytesPerToken(transcript.meter), session.agent.bytesPerToken),
   };
@@ -63,16 +79,10 @@ export function briefOptionsFor(
   newNotes: readonly Note[] = [],
   without: Iterable<Address> = [],
 ): BriefOptions {
-  const removed = [...removedFrom(bench.session, bench.env), ...without].map((at) => partsOf(at).line);
-  // A model's note may retell anything in its span.
-  const isClean = ({ from = "#0", to, model }: Note): boolean =>
-    !model ||
-    partsOf(to).session !== "" ||
-    !removed.some((line) => line >= partsOf(from).line && line <= partsOf(to).line);
   return {
     transcriptPath: bench.session.path,
     keeps: keepsOf(bench).map(({ text }) => text),
-    notes: [...readNotes(bench.store).filter(isClean), ...newNotes],
+    notes: [...notesOf(bench, without), ...newNotes],
   };
 }
 
@@ -88,10 +98,15 @@ export function compile(bench: Bench, transcript: Transcript, wish: Wish, occasi
     ranking: occasion.ranking,
   });
   if (plan.kind === "nothing-to-do") return plan;
-  const tokensAfter = estimate(meter, plan.bytes + bytesOf(headline(tokens, tokens)));
+  const restored = restoredIn(context, plan.tail);
+  const tokensAfter = estimate(meter, plan.bytes + conversationBytes(restored) + bytesOf(headline(tokens, tokens)));
+  const leastFreed = plan.fit === "over" ? LEAST_FREED.over : budget.amount ? 0 : LEAST_FREED.within;
+  const freesLittle = tokensAfter > tokens * (1 - leastFreed);
+  if (occasion.isAutomatic && (freesLittle || plan.fit === "cut")) return { kind: "nothing-to-do" };
+  const warnings = [...plan.warnings, ...(plan.fit === "cut" ? [UNREAD_CUT] : [])];
   const brief = headline(tokens, tokensAfter) + plan.brief;
   const figures = { tokensBefore: tokens, tokensAfter, overheadTokens: meter.overhead ?? 0 };
-  return { kind: "rewrite", rewrite: { kind: "compact", brief, tail: plan.tail, ...figures }, warnings: plan.warnings };
+  return { kind: "rewrite", rewrite: { kind: "compact", brief, tail: plan.tail, restored, ...figures }, warnings };
 }
 
 /** Whether there is anything to do, found out before a model is paid to help with it. */

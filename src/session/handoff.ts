@@ -9,8 +9,8 @@ import { UserError } from "../system/errors.ts";
 import type { Bench } from "./bench.ts";
 import { briefOptionsFor } from "./compile.ts";
 import { addKeep, keepsOf } from "./keeps.ts";
-import { readNotes, saveNote } from "./notes.ts";
-import { labelled, setOrigin } from "./origin.ts";
+import { labelledNote, notesOf, saveNote } from "./notes.ts";
+import { setOrigin } from "./origin.ts";
 import { archiveFirst } from "./recall/feed.ts";
 import { markCompacted } from "./signs.ts";
 import { Store } from "./store.ts";
@@ -31,17 +31,13 @@ export async function handOff(
   args: readonly string[],
   isDryRun: boolean,
 ): Promise<HandedOff> {
-  const { session, store, env } = bench;
+  const { session, env } = bench;
   const label = labelOf(session.id);
   const follower = new Follower(session, env, { label }).advance(true);
   const transcript = follower.finish();
   if (transcript.digest.dialogue.wordCount === 0 && transcript.digest.step === 0)
     throw new UserError("Nothing has been said in this session yet.");
-  const notes = readNotes(store).map((note) => ({
-    ...note,
-    from: note.from && labelled(note.from, label),
-    to: labelled(note.to, label),
-  }));
+  const notes = notesOf(bench).map((note) => labelledNote(note, label));
   const room = Math.floor(tokensOf(bench.settings.target, USUAL_WINDOW_TOKENS) * to.agent.bytesPerToken);
   const { text, warnings } = writeHandoff(transcript.digest, session.agent.label, room, {
     ...briefOptionsFor(bench),

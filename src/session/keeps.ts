@@ -7,11 +7,12 @@ import { formatTokens, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
 import { isFlag, isText, optional, shaped } from "../system/shape.ts";
+import { ancestorsOf, KEEPS_FILE as FILE } from "./parent.ts";
 import { projectAt, projectOf } from "./project.ts";
 import { Store } from "./store.ts";
 
-/** A log of keeps added and dropped, so that two writers need no lock. A session has one, and all projects share one. */
-const FILE = "keeps.jsonl";
+// Keeps are a log of those added and dropped, so that two writers need no lock. A session has one, and all projects share one.
+
 const LONGEST_KEEP_BYTES = 100_000;
 /** For a warning without a session, which should rather come early. */
 const BYTES_PER_TOKEN = 2.5;
@@ -25,6 +26,7 @@ interface Change {
   text: string;
   project?: string;
   isDropped?: boolean;
+  ts?: string;
 }
 
 const isChange = shaped({ text: isText, project: optional(isText), isDropped: optional(isFlag) });
@@ -46,11 +48,20 @@ function standing(changes: readonly Change[]): string[] {
   return [...texts];
 }
 
+/** A fork starts with the keeps that its parent had at the time. */
+function changesOf(session: Session, env: Environment): Change[] {
+  const madeIn = (id: string): Change[] => new Store(env, id).readAll<Change>(FILE, isChange);
+  const inherited = ancestorsOf(session, env)
+    .reverse()
+    .flatMap(({ id, forkedAtMs }) => madeIn(id).filter(({ ts = "" }) => !(Date.parse(ts) > forkedAtMs)));
+  return [...inherited, ...madeIn(session.id)];
+}
+
 /** The project's keeps, then the session's, each in the order given. */
 export function keepsOf(keeper: Keeper): Keep[] {
   const shared = new Store(keeper.env).readAll<Change>(FILE, isChange);
   const project = shared.length > 0 ? projectFor(keeper) : undefined;
-  const own = keeper.session ? new Store(keeper.env, keeper.session.id).readAll<Change>(FILE, isChange) : [];
+  const own = keeper.session ? changesOf(keeper.session, keeper.env) : [];
   return [
     ...standing(shared.filter((change) => change.project === project)).map(
       (text): Keep => ({ scope: "project", text }),
@@ -66,7 +77,11 @@ export const keepsDamage = ({ env, session }: Keeper): string[] =>
 
 function change(keeper: Keeper, { scope, text }: Keep, isDropped?: true): void {
   if (scope === "session" && keeper.session)
-    new Store(keeper.env, keeper.session.id).append<Change>(FILE, { text, isDropped });
+    new Store(keeper.env, keeper.session.id).append<Change>(FILE, {
+      text,
+      isDropped,
+      ts: keeper.env.now().toISOString(),
+    });
   else new Store(keeper.env).append<Change>(FILE, { text, isDropped, project: projectFor(keeper) });
 }
 

@@ -6,6 +6,7 @@ import { USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import { UserError } from "../system/errors.ts";
 import { backUp, backUpAutomatically } from "./backup.ts";
 import type { Bench } from "./bench.ts";
+import { USABLE_WINDOW_SHARE } from "./compile.ts";
 import type { Order } from "./control.ts";
 import { decide } from "./order.ts";
 import { Follower, type Transcript } from "./transcript.ts";
@@ -30,6 +31,8 @@ export async function catchUp({ session, store, env }: Bench, held: Held, ahead?
   for (let waited = 0; waited < LONGEST_LAG_MS; waited += POLL_MS) {
     if (existsSync(session.path)) follower ??= new Follower(session, env, { store });
     const reached = follower?.advance(true);
+    const [oldest = "", newest = ""] = [held.rows[0], held.rows.at(-1)];
+    if (reached && !reached.has(oldest) && !reached.has(newest)) reached.returnTo(newest);
     if (reached && awaited.every((id) => reached.has(id))) {
       const missing = held.rows.filter((id) => !reached.has(id)).length;
       if (missing === 0) return reached.finish(held.rows);
@@ -42,11 +45,13 @@ export async function catchUp({ session, store, env }: Bench, held: Held, ahead?
 
 /** The threshold in force: the configured one, but under the point at which the agent would compact anyway. */
 export function thresholdOf({ settings }: Bench, windowTokens: number | undefined, overheadTokens: number): number {
-  const most = windowTokens ? Math.max(windowTokens * 0.8 - overheadTokens, windowTokens * 0.25) : Infinity;
+  const most = windowTokens
+    ? Math.max(windowTokens * USABLE_WINDOW_SHARE - overheadTokens, windowTokens * 0.25)
+    : Infinity;
   return Math.min(tokensOf(settings.threshold, windowTokens ?? USUAL_WINDOW_TOKENS), most);
 }
 
-/** The new context for a running agent. Nothing is written to its transcript. */
+/** The new context for a running agent. Nothing is written to its transcript. There is none, if it is not worth making. */
 export async function rewriteLive(
   bench: Bench,
   transcript: Transcript,
@@ -58,6 +63,7 @@ export async function rewriteLive(
   const threshold = thresholdOf(bench, windowTokens, transcript.meter.overhead ?? 0);
   const compiled = await decide(bench, transcript, order, {
     isForced: true,
+    isAutomatic,
     threshold,
     windowTokens,
   });

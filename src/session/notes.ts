@@ -1,9 +1,9 @@
-import type { Agent, Question, Said } from "../agents/agent.ts";
+import type { Agent, Listed, Question, Said } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
 import type { Source } from "../compaction/digest/evidence.ts";
 import { type Note, seqOf } from "../compaction/note.ts";
 import { tokensOf } from "../config/sizes.ts";
-import type { Address } from "../history/address.ts";
+import { type Address, labelOf, partsOf } from "../history/address.ts";
 import { head } from "../history/text.ts";
 import { bytesPerToken, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import { NOTE_BYTES, noteQuestion } from "../models/note.ts";
@@ -11,7 +11,10 @@ import { messageOf, UserError } from "../system/errors.ts";
 import { isAddress, isText, optional, shaped } from "../system/shape.ts";
 import type { Bench } from "./bench.ts";
 import { log } from "./log.ts";
-import type { Store } from "./store.ts";
+import { labelled } from "./origin.ts";
+import { ancestorsOf } from "./parent.ts";
+import { removedFrom } from "./removed.ts";
+import { Store } from "./store.ts";
 import type { Transcript } from "./transcript.ts";
 
 const FILE = "notes.jsonl";
@@ -23,6 +26,31 @@ const isNote = shaped({ from: optional(isAddress), to: isAddress, model: optiona
 
 export const saveNote = (store: Store, note: Note): void => store.append(FILE, note);
 export const readNotes = (store: Store): Note[] => store.readAll<Note>(FILE, isNote);
+
+/** A note as another session must give its span. */
+export const labelledNote = (note: Note, label: string): Note => ({
+  ...note,
+  from: note.from && labelled(note.from, label),
+  to: labelled(note.to, label),
+});
+
+/** A session's notes, after those of the sessions that it was forked from. A model's may retell a line that was removed. */
+export function notesOf({ session, env }: Pick<Bench, "session" | "env">, without: Iterable<Address> = []): Note[] {
+  const cleanIn = (one: Listed, more: Iterable<Address> = []): Note[] => {
+    const removed = [...removedFrom(one, env), ...more].map((at) => partsOf(at).line);
+    return readNotes(new Store(env, one.id)).filter(
+      ({ from = "#0", to, model }) =>
+        !model ||
+        partsOf(to).session !== "" ||
+        !removed.some((line) => line >= partsOf(from).line && line <= partsOf(to).line),
+    );
+  };
+  const inherited = ancestorsOf(session, env)
+    .reverse()
+    .flatMap(({ id, path = "" }) => cleanIn({ id, path }).map((note) => labelledNote(note, labelOf(id))));
+  return [...inherited, ...cleanIn(session, without)];
+}
+
 export const notesDamage = (store: Store): string[] => store.damageIn(FILE, isNote, "note");
 
 const ownerOf = (model: string, own: Agent): Agent =>
@@ -38,7 +66,7 @@ export interface NoteRequest {
 
 /** What to ask, and whom, for a note on all that no note covers yet. `chosen` is a model named on the command line. */
 export function noteRequestFor(
-  { session, store, settings }: Bench,
+  { session, env, settings }: Bench,
   transcript: Transcript,
   chosen?: string,
 ): NoteRequest | undefined {
@@ -47,7 +75,7 @@ export function noteRequestFor(
     chosen ?? (ownerOf(settings.model, session.agent) === session.agent ? settings.model : settings.globalModel);
   if (model === "none") return undefined;
   const { digest, meter } = transcript;
-  const covered = readNotes(store)
+  const covered = notesOf({ session, env })
     .slice(-20)
     .reduce((most, note) => Math.max(most, seqOf(note, digest) ?? 0), 0);
   const sources = digest.evidence.sources.filter(({ seq }) => seq > covered);

@@ -66,7 +66,34 @@ export function append(bench: Bench, transcript: Transcript, rewrite: Rewrite, l
   );
 }
 
-/** What follows from a new context, however it reached the agent. */
+/** What later briefs must know of a new context. */
+export function remember(bench: Bench, transcript: Transcript, order: Order, rewrite: Rewrite): void {
+  if (order.kind === "compact" && order.wish.summary)
+    saveNote(bench.store, noteUpToNow(transcript.digest, order.wish.summary));
+  noteRemovals(bench, transcript, rewrite);
+}
+
+export interface Change {
+  trigger: string;
+  tokensBefore: number;
+  tokensAfter: number;
+  ms: number;
+}
+
+/** What follows once the agent has a new context. */
+export function announce({ session, store, settings, env }: Bench, event: Order["kind"], change: Change): void {
+  const { trigger, tokensBefore, tokensAfter, ms } = change;
+  markCompacted(store);
+  if (modeOf(store) !== "off" && (event === "compact" || event === "undo"))
+    setMode(store, event === "undo" ? "paused" : "on");
+  log(store, env, { event, result: "success", trigger, tokens: tokensBefore, tokensAfter, ms });
+  if (settings.notifies && (trigger === "threshold" || trigger === "claude")) {
+    const sizes = `${formatTokens(tokensBefore)} → ${formatTokens(tokensAfter)} tokens`;
+    notify(`Compacted ${session.agent.label} in ${basename(env.cwd)}: ${sizes}.`, env);
+  }
+}
+
+/** Both, for a new context that nothing can stop any more. */
 export function record(
   bench: Bench,
   transcript: Transcript,
@@ -75,20 +102,6 @@ export function record(
   trigger: string,
   ms = Math.round(process.uptime() * 1000),
 ): void {
-  const { session, store, settings, env } = bench;
-  if (order.kind === "compact" && order.wish.summary)
-    saveNote(store, noteUpToNow(transcript.digest, order.wish.summary));
-  noteRemovals(bench, transcript, rewrite);
-  markCompacted(store);
-  if (modeOf(store) !== "off" && rewrite.kind !== "edit") setMode(store, order.kind === "undo" ? "paused" : "on");
-  const figures = {
-    tokens: rewrite.tokensBefore,
-    tokensAfter: rewrite.tokensAfter,
-    ms,
-  };
-  log(store, env, { event: order.kind, result: "success", trigger, ...figures });
-  if (settings.notifies && (trigger === "threshold" || trigger === "claude")) {
-    const sizes = `${formatTokens(rewrite.tokensBefore)} → ${formatTokens(rewrite.tokensAfter)} tokens`;
-    notify(`Compacted ${session.agent.label} in ${basename(env.cwd)}: ${sizes}.`, env);
-  }
+  remember(bench, transcript, order, rewrite);
+  announce(bench, order.kind, { trigger, ms, tokensBefore: rewrite.tokensBefore, tokensAfter: rewrite.tokensAfter });
 }

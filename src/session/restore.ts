@@ -25,6 +25,7 @@ export function rowsAround(
   readTranscript(session, env, {
     store: new Store(env, session.id),
     fromLine: compaction,
+    abandoned: transcript.abandoned,
     skipsDigest: true,
     onBoundary(line, context) {
       if (line === compaction) restored = context;

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import type { Route } from "../agents/claude/mod/protocol.ts";
 import type { Environment } from "../system/environment.ts";
 import { unlessUnwritable } from "../system/errors.ts";
 import { isNumber, isText, oneOf, optional, shaped } from "../system/shape.ts";
@@ -9,8 +10,8 @@ import { Store } from "./store.ts";
 
 /** What the mod or the supervisor last knew of a session. */
 export interface Gauge {
-  /** `reload`: a compaction is due, and waits for `evs reload` or for the session to be idle. */
-  state: "waiting" | "compacting" | "reload";
+  /** `reload`: a compaction is due, and waits for `evs reload` or for the session to be idle. `barred`: by a policy. */
+  state: "waiting" | "compacting" | "reload" | "barred";
   threshold: number;
   /** Tokens of each request that are not conversation. */
   overhead?: number;
@@ -21,7 +22,7 @@ export interface Gauge {
 }
 
 const isGauge = shaped({
-  state: oneOf("waiting", "compacting", "reload"),
+  state: oneOf("waiting", "compacting", "reload", "barred"),
   threshold: isNumber,
   overhead: optional(isNumber),
   tokens: optional(isNumber),
@@ -53,6 +54,11 @@ export function takeTold(store: Store): string | undefined {
   if (line !== undefined) store.remove("told.json");
   return line;
 }
+
+/** How the mod last found that it can compact. */
+export const lastRoute = (env: Environment): Route | undefined =>
+  new Store(env).read<{ route: Route }>("route.json", shaped({ route: oneOf("native", "alone", "none") }))?.route;
+export const markRoute = (env: Environment, route: Route): void => leave(new Store(env), "route.json", { route });
 
 /** Hooks fire many times a minute, and reading the mark costs less than writing it. */
 const FIRED_PRECISION_MS = 60_000;

@@ -50,7 +50,8 @@ export function statusOf({ id, store, settings, gauge, windowTokens }: Known, en
   const threshold = gauge?.threshold ?? tokensOf(settings.threshold, windowTokens ?? USUAL_WINDOW_TOKENS);
   const mode = modeOf(store);
   if (gauge?.state === "compacting") return { state: "Compacting", isAuto: false, threshold };
-  if (mode === "off" || isSwitchedOff(env) || !settings.isAutomatic) return { state: "Off", isAuto: false, threshold };
+  if (mode === "off" || isSwitchedOff(env) || !settings.isAutomatic || gauge?.state === "barred")
+    return { state: "Off", isAuto: false, threshold };
   if (mode === "paused") return { state: "Paused", isAuto: false, threshold };
   // A gauge outlives the supervisor that wrote it.
   const held = gauge && (gauge.isAuto || gauge.state === "reload") && supervisorOf(id, env) ? gauge : undefined;

@@ -31,8 +31,11 @@ export function conversationOf({ body }: Pick<AnthropicRequest, "body">): string
   return body.messages.filter(({ role }) => role !== "system").flatMap(linesOf);
 }
 
+/** A brief that Claude Code took for its own summary comes after a lead-in. */
 export const briefIn = (request: Pick<AnthropicRequest, "body">) =>
-  conversationOf(request).find((line) => line.startsWith("user [evs brief"));
+  conversationOf(request)
+    .map((line) => line.replace(/^user This session is being continued[^\n]*\s+(?=\[evs brief)/, "user "))
+    .find((line) => line.startsWith("user [evs brief"));
 
 /** All the text of a request's messages, as the model reads it. */
 export const wholeTextOf = ({ body }: Pick<AnthropicRequest, "body">) =>

@@ -3,6 +3,7 @@ import type { Agent } from "../agent.ts";
 import { recordFetcher } from "../records.ts";
 import { ask } from "./ask.ts";
 import { findNew, holderOf, identify, kinOf, list } from "./find.ts";
+import { forkOf } from "./forks.ts";
 import { ClaudeInspector } from "./inspect.ts";
 import { type Carry, ClaudeReader } from "./read.ts";
 import { shownText } from "./record.ts";
@@ -18,6 +19,7 @@ export const claude: Agent<Carry> = {
   findNew,
   directoryOf: (records) => records.map((record) => string(record.cwd)).find(Boolean),
   kinOf: (_records, session) => kinOf(session),
+  forkOf,
   enclosingSession: (env) => env.variables.CLAUDE_CODE_SESSION_ID,
   holderOf: async (session) => holderOf(session),
   adviceWhenLive: ({ id }) => `Quit it and run this again, or carry on under evs: evs claude --resume ${id}`,

@@ -1,7 +1,8 @@
 import { type Addition, type Kept, keptIn, type Mend, type Rewrite, type Row } from "../../history/context.ts";
 import { type Fields, fields, string, wellFormedJson } from "../../system/json.ts";
 import { imagesIn, recordFetcher, shortened } from "../records.ts";
-import { blocksOf, isKeepable } from "./record.ts";
+import { blocksOf, keepableIn } from "./record.ts";
+import { withThinking } from "./thinking.ts";
 
 /** The fields that Claude Code puts on every record, as last seen. */
 export interface Stamp {
@@ -35,8 +36,7 @@ function mended(block: Fields, mend: Mend, row: Row): Fields[] {
 /** The record to list for a kept row: a cleaned copy, or nothing if the original will do. */
 function copyOf(record: Fields, { row, limit, mend }: Kept): Fields | undefined {
   const blocks = blocksOf(record);
-  const content = blocks
-    .filter(isKeepable)
+  const content = keepableIn(record)
     .flatMap((block) => (mend ? mended(block, mend, row) : [block]))
     .map((block) =>
       limit !== undefined && block.type === "tool_result"
@@ -51,14 +51,22 @@ function copyOf(record: Fields, { row, limit, mend }: Kept): Fields | undefined 
   return { ...rest, message, uuid: newUuid(), copyOf: row.id, evs: "copy" };
 }
 
+/** The rows of a new context, with the thinking that can stay. */
+export function keptWithThinking(rewrite: Rewrite, context: readonly Row[]): Kept[] {
+  const kept = keptIn(rewrite);
+  // An undo or a repair brings back rows from outside the context, their thinking among them.
+  const all = rewrite.kind === "compact" ? context : kept.map(({ row }) => row);
+  return withThinking(kept, all);
+}
+
 /**
  * A boundary that lists the kept records, then the brief. Copies come first and are inert until the boundary lands.
  * Without a brief, the boundary is its own anchor.
  */
 export function linesFor(rewrite: Rewrite, context: readonly Row[], stamp: Stamp, now: Date): Addition {
   const text = rewrite.kind === "undo" ? undefined : rewrite.brief;
-  // Even restored thinking goes: a boundary makes Claude Code render its system prompt anew, which changes the prefix.
-  const rows = keptIn(rewrite).filter(({ row }) => row.role !== "thinking");
+  // Bound thinking goes in an undo too: a boundary makes Claude Code render its system prompt anew.
+  const rows = keptWithThinking(rewrite, context);
   const recordAt = recordFetcher(rows.map(({ row }) => row));
   const listed = rows
     .map((one) => ({ row: one.row, copy: copyOf(recordAt(one.row.span), one) }))
@@ -93,6 +101,8 @@ export function linesFor(rewrite: Rewrite, context: readonly Row[], stamp: Stamp
     uuid: boundaryId,
     ...shared,
     evs: rewrite.kind,
+    // A fork copies this record under its own `sessionId`.
+    evsSession: stamp.sessionId,
   };
   const brief = text !== undefined && {
     parentUuid: boundaryId,

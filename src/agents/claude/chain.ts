@@ -17,7 +17,7 @@ export interface Preserved {
   rows: Row[];
 }
 
-const isMessage = (link: Link): boolean =>
+export const isMessage = (link: Link): boolean =>
   link.row !== undefined && link.row.role !== "aside" && link.row.role !== "standing";
 
 /** Puts the rows that a boundary lists after their anchor, as Claude Code does when it resumes. */

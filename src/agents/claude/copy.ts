@@ -2,12 +2,13 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import type { Environment } from "../../system/environment.ts";
 import { unlessMissing } from "../../system/errors.ts";
-import { type Fields, fields, isFields, parseJson } from "../../system/json.ts";
+import { fields, isFields, parseJson } from "../../system/json.ts";
 import { linesOf } from "../../system/lines.ts";
 import { bare, type Copier, type Rewritten } from "../copier.ts";
 import { isBlank } from "../records.ts";
 import { configFolder, projectFolder } from "./find.ts";
 import { blocksOf } from "./record.ts";
+import { bindsThinking, isThinking } from "./thinking.ts";
 
 /** Folders of the config that have one for each session: the backups behind /rewind, and the task list. */
 const BY_SESSION = ["file-history", "tasks"];
@@ -20,7 +21,6 @@ interface Move {
 }
 
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
-const isThinking = ({ type }: Fields): boolean => type === "thinking" || type === "redacted_thinking";
 
 /** Line for line, so that every address holds in the copy. */
 function* copiedLines(path: string, move: Move, onUnreadable: (line: number) => void): Generator<Buffer | string> {
@@ -48,7 +48,7 @@ function* copiedLines(path: string, move: Move, onUnreadable: (line: number) => 
     const blocks = isPrefixChanged ? blocksOf(fields(record)) : [];
     const stamp = `"sessionId":${JSON.stringify(sessionId)}`;
     const at = text.indexOf(stamp);
-    if (blocks.some(isThinking)) {
+    if (blocks.some(isThinking) && bindsThinking(fields(record))) {
       // The API binds thinking to all before it. Emptied, the record still links the chain.
       const content = blocks.filter((block) => !isThinking(block));
       yield JSON.stringify({ ...fields(record), sessionId: move.id, message: { ...fields(message), content } });

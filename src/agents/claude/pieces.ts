@@ -1,8 +1,14 @@
-import { type Kept, keptIn, type Rewrite, type Row } from "../../history/context.ts";
+import type { Kept, Rewrite, Row } from "../../history/context.ts";
+import { UserError } from "../../system/errors.ts";
 import { type Fields, fields, string } from "../../system/json.ts";
 import { recordFetcher, shortened } from "../records.ts";
-import { type Message, type Piece, type ToolResult, UNDO_NOTE } from "./mod/protocol.ts";
-import { blocksOf, isKeepable, shownText } from "./record.ts";
+import { keptWithThinking } from "./append.ts";
+import { type Message, type NewContext, type Piece, type ToolResult, UNDO_NOTE } from "./mod/protocol.ts";
+import { blocksOf, factsOf, isContent, shownText } from "./record.ts";
+import { restoredText } from "./restored.ts";
+import { withThinking } from "./thinking.ts";
+
+const LISTING = /^(environment|model|\w+_(listing|delta))$/;
 
 const said = (role: Message["role"], text: string): Message => ({ role, text, toolUses: [] });
 
@@ -18,17 +24,22 @@ function resultsIn(record: Fields, { row, limit = Infinity }: Kept): ToolResult[
 
 /**
  * Rows that Claude Code no longer holds, built anew from the transcript. A mod can build only text and tool blocks.
- * Each response becomes one row and its results another, or its parallel calls would lose their results.
+ * Each response becomes one row and its results another, or its parallel calls would lose their results. Reminders join
+ * a result, since a row of their own would pass for a prompt, in the list of /rewind too.
  */
-function rebuilt(rows: readonly Row[]): Message[] {
+function rebuilt(rows: readonly Row[]): { messages: Message[]; reminders: string[] } {
   const recordAt = recordFetcher(rows);
   const messages: Message[] = [];
   const responses = new Map<string, Message>();
   const answers = new Map<string, Message>();
+  const reminders: string[] = [];
+  let last: ToolResult | undefined;
   for (const row of rows) {
     const record = recordAt(row.span);
-    if (row.results)
-      for (const result of resultsIn(record, { row })) answers.get(result.tool_use_id)?.toolResults?.push(result);
+    if (row.role !== "aside") last = undefined;
+    if (row.results) for (last of resultsIn(record, { row })) answers.get(last.tool_use_id)?.toolResults?.push(last);
+    else if (row.role === "aside" && !factsOf(record, new Map()).some(({ kind }) => kind === "prompt"))
+      reminders.push(shownText(record));
     else if (!row.response) messages.push(said("user", shownText(record)));
     else {
       const response = responses.get(row.response) ?? said("assistant", "");
@@ -36,7 +47,7 @@ function rebuilt(rows: readonly Row[]): Message[] {
       if (!responses.has(row.response)) messages.push(response, answer);
       responses.set(row.response, response);
       for (const id of [row.response, ...(row.calls ?? [])]) answers.set(id, answer);
-      for (const block of blocksOf(record).filter(isKeepable)) {
+      for (const block of blocksOf(record).filter(isContent)) {
         if (block.type === "tool_use")
           response.toolUses.push({
             tool_use_id: string(block.id),
@@ -46,16 +57,26 @@ function rebuilt(rows: readonly Row[]): Message[] {
         else response.text = [response.text, string(block.text)].filter(Boolean).join("\n");
       }
     }
+    if (last) last.text = [last.text, ...reminders.splice(0)].filter(Boolean).join("\n\n");
   }
-  return messages.filter(
-    (message) => /\S/.test(message.text) || message.toolUses.length > 0 || message.toolResults?.length,
-  );
+  return {
+    messages: messages.filter(
+      (message) => /\S/.test(message.text) || message.toolUses.length > 0 || message.toolResults?.length,
+    ),
+    reminders: reminders.filter(Boolean),
+  };
+}
+
+/** The responses whose calls some providers refuse without their thinking. */
+function needingThinking(rows: readonly Row[]): (string | undefined)[] {
+  const calling = new Set(rows.filter((row) => row.calls).map((row) => row.response));
+  return rows.filter((row) => row.isPortable && calling.has(row.response)).map((row) => row.response);
 }
 
 /**
  * Rows that Claude Code holds, by their handles. A response with no `stop_reason`, as older clients record
  * most, is built anew instead: Claude Code would take it for one that is still streaming, and write
- * nothing more to the transcript until the turn had ended (2.1.358).
+ * nothing more to the transcript until the turn had ended (2.1.358). That is the lesser harm only where its calls need their thinking.
  */
 function handedBack(kept: readonly Kept[]): Piece[] {
   const replies = kept.flatMap(({ row }) => (row.response ? row : []));
@@ -63,31 +84,54 @@ function handedBack(kept: readonly Kept[]): Piece[] {
   const unended = new Set(
     replies.filter((row) => fields(recordAt(row.span).message).stop_reason === null).map((row) => row.response),
   );
+  for (const response of needingThinking(replies)) unended.delete(response);
   return kept.flatMap((one): Piece | Piece[] => {
     const { row, limit } = one;
     if (unended.has(row.response)) {
       const response = replies.filter((reply) => reply.response === row.response);
-      return row === response[0] ? rebuilt(response) : [];
+      return row === response[0] ? rebuilt(response).messages : [];
     }
     return { keep: row.id, results: limit === undefined ? undefined : resultsIn(recordAt(row.span), one) };
   });
 }
 
+type Pieces = Pick<NewContext, "brief" | "pieces" | "reminders" | "listings">;
+
+function undone({ restored, later }: Extract<Rewrite, { kind: "undo" }>, isHeld: (row: Row) => boolean): Pieces {
+  // From the first row that Claude Code holds, it holds them all, and their asides travel with them.
+  const firstHeld = later.findIndex(isHeld);
+  const gone = [...restored, ...(firstHeld < 0 ? later : later.slice(0, firstHeld))];
+  const recordAt = recordFetcher([]);
+  const isForeign = (row: Row): boolean => !string(fields(recordAt(row.span).message).model).includes("claude");
+  const needing = new Set(needingThinking(gone));
+  if (gone.some((row) => row.isPortable && needing.has(row.response) && isForeign(row)))
+    throw new UserError(
+      "A running Claude Code cannot be given back this model's thinking, without which it refuses its earlier calls. " +
+        "Quit, run `evs undo`, and resume.",
+    );
+  const { messages, reminders } = rebuilt(gone.filter(({ role }) => role !== "thinking" && role !== "standing"));
+  const held = later.filter(({ role }) => role !== "standing").filter(isHeld);
+  const kept = withThinking(
+    held.map((row) => ({ row })),
+    held,
+  );
+  return { pieces: [...messages, ...handedBack(kept), said("user", UNDO_NOTE)], reminders, listings: [] };
+}
+
 /** A new context in the form that the mod hands to Claude Code. `held` is the handle of each row that it holds. */
-export function piecesFor(rewrite: Rewrite, held: readonly string[]): Piece[] {
-  const isHeld = new Set(held);
-  if (rewrite.kind === "undo") {
-    const isSent = (row: Row): boolean => row.role !== "thinking" && row.role !== "standing";
-    const later = rewrite.later.filter(isSent);
-    // From the first row that Claude Code holds, it holds them all, and their asides travel with them.
-    const firstHeld = later.findIndex((row) => isHeld.has(row.id));
-    const gone = [...rewrite.restored.filter(isSent), ...(firstHeld < 0 ? later : later.slice(0, firstHeld))];
-    return [
-      ...rebuilt(gone),
-      ...handedBack(later.filter((row) => isHeld.has(row.id)).map((row) => ({ row }))),
-      said("user", UNDO_NOTE),
-    ];
-  }
-  const kept = handedBack(keptIn(rewrite).filter(({ row }) => isHeld.has(row.id)));
-  return rewrite.brief === undefined ? kept : [said("user", rewrite.brief), ...kept];
+export function newContextFor(rewrite: Rewrite, context: readonly Row[], held: readonly string[]): Pieces {
+  const handles = new Set(held);
+  const isHeld = (row: Row): boolean => handles.has(row.id);
+  if (rewrite.kind === "undo") return undone(rewrite, isHeld);
+  const recordAt = recordFetcher([]);
+  const textOf = (row: Row): string =>
+    shownText(recordAt(row.span)).replace(/^<system-reminder>\n|\n<\/system-reminder>\s*$/g, "");
+  const isListing = (row: Row): boolean =>
+    row.role === "standing" && LISTING.test(string(fields(recordAt(row.span).attachment).type));
+  return {
+    brief: rewrite.brief,
+    pieces: handedBack(keptWithThinking(rewrite, context).filter(({ row }) => isHeld(row))),
+    reminders: rewrite.kind === "compact" ? rewrite.restored.map((row) => restoredText(row, textOf(row))) : [],
+    listings: context.filter(isListing).map(textOf).filter(Boolean),
+  };
 }

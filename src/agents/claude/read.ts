@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { addressOf } from "../../history/address.ts";
+import { addressOf, partsOf } from "../../history/address.ts";
 import type { Row } from "../../history/context.ts";
 import type { Call, Entry, Setting } from "../../history/entry.ts";
 import { type Fields, fields, items, string } from "../../system/json.ts";
@@ -7,14 +7,22 @@ import { type Line, linesOf } from "../../system/lines.ts";
 import { LONGEST_HELD_WINDOW_BYTES, type Reader, type Reading, type Sink } from "../agent.ts";
 import { isBlank, recordOf, salvage, spanOf, textOf } from "../records.ts";
 import { linesFor, type Stamp } from "./append.ts";
-import { type Link, walk, withPreserved } from "./chain.ts";
+import { lineAfter, listedBy } from "./branch.ts";
+import { isMessage, type Link, walk, withPreserved } from "./chain.ts";
 import { UNDO_NOTE } from "./mod/protocol.ts";
 import { followQueue, lacksMidTurnRecords, type Queued } from "./queue.ts";
 import { blocksOf, factsOf, shapeOf } from "./record.ts";
 
 export interface Carry {
   /** The boundary that opened the window, with the rows that it lists. If one is missing, all are `dropped`. */
-  opening?: { id: string; anchor: string; rows: Row[]; dropped?: Row[] };
+  opening?: {
+    id: string;
+    anchor: string;
+    rows: Row[];
+    dropped?: Row[];
+    listed: readonly unknown[];
+    opensFile: boolean;
+  };
   /** The context that the boundary replaced, which is what a copy can be a copy of. */
   replaced: Row[];
   stamp: Stamp;
@@ -61,6 +69,10 @@ export class ClaudeReader implements Reader<Carry> {
 
   has(id: string): boolean {
     return this.#byId.has(id) || (this.#state.opening?.rows.some((row) => row.id === id) ?? false);
+  }
+
+  lineAfter(id: string): number | undefined {
+    return lineAfter(this.#path, id);
   }
 
   carry(): Carry | undefined {
@@ -111,12 +123,49 @@ export class ClaudeReader implements Reader<Carry> {
       }
       const facts = factsOf(record, this.#calls);
       const setting = row && this.#settingOf(record);
-      link.entries = (setting ? [setting, ...facts] : facts).map((fact) => Object.assign(fact, { at }));
+      const { opensFile, listed } = state.opening ?? {};
+      const isInherited = opensFile && (record.copyOf !== undefined || listed?.includes(id));
+      const place = isInherited ? { at, isInherited } : { at };
+      link.entries = (setting ? [setting, ...facts] : facts).map((fact) => Object.assign(fact, place));
+      if (row?.role === "user" && !isInherited) this.#noticeRewind(link.parent, line);
     }
     this.#links.push(link);
     this.#byId.set(id, link);
     this.#heldBytes += row?.bytes ?? 0;
     if (this.#heldBytes > LONGEST_HELD_WINDOW_BYTES) this.#handOverEarly();
+  }
+
+  /** A prompt or boundary that follows on from a record behind the last boundary shows that the user went back there. */
+  #noticeRewind(parent: string | undefined, line: Line): void {
+    const { opening, isSubagent } = this.#state;
+    if (!opening || isSubagent) return;
+    let id = parent;
+    for (let steps = this.#links.length; id !== undefined && steps > 0; steps -= 1) {
+      const link = this.#byId.get(id);
+      if (!link) break;
+      if (id === opening.id || isMessage(link)) return;
+      id = link.parent;
+    }
+    if (id !== undefined && (this.has(id) || opening.listed.includes(id))) return;
+    const from = id === undefined ? 1 : lineAfter(this.#path, id, line.line);
+    if (from) this.#sink.rewound(from);
+  }
+
+  /** A compaction straight after a rewind, with no prompt between them. */
+  #noticeRewindBefore(boundary: Fields, line: Line): void {
+    const id = string(boundary.logicalParentUuid);
+    if (!id || (fields(boundary.compactMetadata).preservedSegment && listedBy(boundary).length === 0)) return;
+    const index = this.#links.findIndex((link) => link.id === id);
+    if (index < 0) {
+      this.#noticeRewind(id, line);
+      return;
+    }
+    const later = this.#links.slice(index + 1).filter(isMessage);
+    const [prompt] = later;
+    const isAnswered = later.some(({ row }) => row?.inputTokens);
+    if (prompt?.row?.role !== "user" || prompt.row.isCarried || !isAnswered || listedBy(boundary).includes(prompt.id))
+      return;
+    this.#sink.rewound(partsOf(prompt.row.at).line);
   }
 
   #attach(entries: Entry[]): void {
@@ -166,6 +215,8 @@ export class ClaudeReader implements Reader<Carry> {
     const id = string(record.uuid);
     const preserved = fields(fields(record.compactMetadata).preservedMessages);
     const segment = fields(fields(record.compactMetadata).preservedSegment);
+    const opensFile = this.#links.length === 0;
+    this.#noticeRewindBefore(record, line);
     const replaced = this.#close();
     const from = replaced.findIndex((row) => row.id === segment.headUuid);
     const to = replaced.findIndex((row) => row.id === segment.tailUuid);
@@ -176,6 +227,8 @@ export class ClaudeReader implements Reader<Carry> {
     this.#state.replaced = replaced;
     this.#state.opening = {
       id,
+      opensFile,
+      listed: listedBy(record),
       anchor: string(preserved.anchorUuid ?? segment.anchorUuid),
       ...(isWhole ? { rows: carried } : { rows: [], dropped: carried }),
     };

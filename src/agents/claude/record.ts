@@ -4,6 +4,8 @@ import { bytesOf } from "../../history/text.ts";
 import { FRAME_BYTES, IMAGE_BYTES } from "../../history/tokens.ts";
 import { type Fields, fields, items, number, string, stringsIn } from "../../system/json.ts";
 import { imagesIn, textOf } from "../records.ts";
+import { topicOf } from "./restored.ts";
+import { bindsThinking, isThinking } from "./thinking.ts";
 import { callOf, resultFacts } from "./tools.ts";
 import { isMachineSent, metaFact, userFacts } from "./words.ts";
 
@@ -27,10 +29,20 @@ export function blocksOf(record: Fields): Fields[] {
   return typeof content === "string" ? [{ type: "text", text: content }] : items(content).map(fields);
 }
 
-/** Thinking is bound to what preceded it, and the API refuses blank text. */
-export function isKeepable(block: Fields): boolean {
-  if (block.type === "text") return /\S/.test(string(block.text));
-  return block.type !== "thinking" && block.type !== "redacted_thinking";
+/** Not thinking, nor blank text, which the API refuses. */
+export const isContent = (block: Fields): boolean =>
+  block.type === "text" ? /\S/.test(string(block.text)) : !isThinking(block);
+
+/** The blocks of a record that the API takes behind a changed prefix. */
+export const keepableIn = (record: Fields): Fields[] =>
+  blocksOf(record).filter((block) => isContent(block) || (isThinking(block) && !bindsThinking(record)));
+
+/** The tokens that a request carried. A response that used a server tool sums them over its passes, and lists each. */
+export function inputTokensIn(usage: unknown): number {
+  const passes = items(fields(usage).iterations).map(fields);
+  const { input_tokens, cache_creation_input_tokens, cache_read_input_tokens } =
+    passes.findLast(({ type }) => type === "message") ?? fields(usage);
+  return number(input_tokens) + number(cache_creation_input_tokens) + number(cache_read_input_tokens);
 }
 
 function attachmentText(record: Fields): string {
@@ -51,7 +63,9 @@ function blockText(block: Fields): string {
 /** What the model reads in a record. */
 export function shownText(record: Fields): string {
   if (record.type === "attachment") return attachmentText(record);
-  return record.type === "system" ? string(record.content) : blocksOf(record).map(blockText).join("\n");
+  return record.type === "system"
+    ? string(record.content)
+    : (briefIn(record) ?? blocksOf(record).map(blockText).join("\n"));
 }
 
 function blockBytes(block: Fields): number {
@@ -70,10 +84,17 @@ function blockBytes(block: Fields): number {
   }
 }
 
-/** A mod's brief is a plain user record, known by its mark and by having come from a hook. */
+/** A brief that the mod gave alone is a plain user record, known by its mark and by having come from a hook. */
 function isSummary(record: Fields): boolean {
   if (record.isCompactSummary) return true;
   return record.rowSource === "hook" && textOf(fields(record.message).content).startsWith(BRIEF_MARK);
+}
+
+/** The brief in a summary. Where Claude Code took it for its own, a lead-in comes first, and lacks the word "Summary:". */
+export function briefIn(record: Fields): string | undefined {
+  const text = isSummary(record) ? textOf(fields(record.message).content) : "";
+  const start = text.startsWith(BRIEF_MARK) ? 0 : text.indexOf(`\n${BRIEF_MARK}`) + 1 || undefined;
+  return start === undefined || /^Summary:/m.test(text.slice(0, start)) ? undefined : text.slice(start);
 }
 
 /** A record's place in a context; nothing if the model is never sent it. */
@@ -81,8 +102,14 @@ export function shapeOf(record: Fields): Shape | undefined {
   if (record.type === "attachment") {
     const { type, prompt } = fields(record.attachment);
     if (STANDING.test(string(type))) return { role: "standing", bytes: 0 };
-    const bytes = bytesOf(attachmentText(record)) + imagesIn(prompt) * IMAGE_BYTES;
-    return { role: "aside", bytes, time: prompt ? string(record.timestamp) : undefined };
+    const text = attachmentText(record);
+    const bytes = bytesOf(text) + imagesIn(prompt) * IMAGE_BYTES;
+    return {
+      role: "aside",
+      bytes,
+      time: prompt ? string(record.timestamp) : undefined,
+      restores: topicOf(record, text),
+    };
   }
   if (record.subtype === "local_command" && !record.isDisplayOnly)
     return { role: "aside", bytes: bytesOf(string(record.content)) };
@@ -90,7 +117,7 @@ export function shapeOf(record: Fields): Shape | undefined {
   // Never sent, but Claude Code holds it among its messages, and its own compaction can carry it over.
   if (record.isApiErrorMessage) return { role: "standing", bytes: 0 };
 
-  const blocks = blocksOf(record).filter(isKeepable);
+  const blocks = blocksOf(record).filter(isContent);
   let bytes = 0;
   const ids = [];
   let serverIds: string[] | undefined;
@@ -104,17 +131,20 @@ export function shapeOf(record: Fields): Shape | undefined {
   if (record.type === "user") {
     if (ids.length > 0) return { role: "result", bytes, results: ids };
     if (blocks.length === 0) return { role: "thinking", bytes };
-    if (isSummary(record)) return { role: "summary", bytes, isBrief: textOf(blocks).startsWith(BRIEF_MARK) };
-    return { role: record.isMeta ? "aside" : "user", bytes, time: string(record.timestamp) };
+    if (isSummary(record)) return { role: "summary", bytes, isBrief: briefIn(record) !== undefined };
+    const time = string(record.timestamp);
+    return record.isMeta
+      ? { role: "aside", bytes, time, restores: topicOf(record, textOf(blocks)) }
+      : { role: "user", bytes, time };
   }
   const message = fields(record.message);
-  const usage = fields(message.usage);
   return {
     role: blocks.length === 0 ? "thinking" : "assistant",
     bytes,
     response: string(message.id) || string(record.uuid),
-    inputTokens:
-      number(usage.input_tokens) + number(usage.cache_creation_input_tokens) + number(usage.cache_read_input_tokens),
+    inputTokens: inputTokensIn(message.usage),
+    isStock: (message.model === "<synthetic>" && record.rowSource !== "hook") || undefined,
+    isPortable: (blocks.length === 0 && keepableIn(record).length > 0) || undefined,
     calls: ids.length > 0 ? ids : undefined,
     serverIds,
   };
@@ -129,7 +159,7 @@ function attachmentFacts(attachment: Fields): Fact[] {
   }
   if (attachment.type !== "file") return [];
   const content = string(fields(fields(attachment.content).file).content);
-  return content ? [{ kind: "notice", topic: "invoked", text: `${string(attachment.filename)}\n${content}` }] : [];
+  return content ? [{ kind: "notice", topic: "attached", text: `${string(attachment.filename)}\n${content}` }] : [];
 }
 
 /** What a record says happened. `calls` holds the calls that await their results. */
@@ -137,7 +167,7 @@ export function factsOf(record: Fields, calls: Map<string, Call>): Fact[] {
   if (record.type === "attachment") return attachmentFacts(fields(record.attachment));
   const isReply = record.type === "assistant";
   if (isReply ? fields(record.message).model === "<synthetic>" : record.type !== "user") return [];
-  if (isSummary(record)) return [{ kind: "summary", text: textOf(fields(record.message).content) }];
+  if (isSummary(record)) return [{ kind: "summary", text: briefIn(record) ?? textOf(fields(record.message).content) }];
 
   const facts: Fact[] = [];
   const isFromUser = !isReply && !record.isMeta && record.rowSource !== "hook" && !isMachineSent(record);
@@ -152,7 +182,7 @@ export function factsOf(record: Fields, calls: Map<string, Call>): Fact[] {
       const id = string(block.tool_use_id);
       facts.push(...resultFacts(block, record, calls.get(id)));
       calls.delete(id);
-    } else if (block.type !== "text" || !isKeepable(block) || text === EMPTIED) continue;
+    } else if (block.type !== "text" || !isContent(block) || text === EMPTIED) continue;
     else if (isReply) facts.push({ kind: "reply", text });
     else if (record.isMeta) facts.push(metaFact(text));
     else facts.push(...userFacts(text, "typed", isFromUser));

@@ -7,6 +7,7 @@ const REFUSED =
   /^(?:<tool_use_error>)?(?:The user doesn't want to|Permission (?:for this|to use)|Claude requested permissions|This (?:Bash )?command (?:requires|contains)|Blocked:|\[Request interrupted|User rejected|\w+:\w+ hook|[^\n]{0,200} was blocked\.)/;
 const STARTED =
   /^(?:Command (?:running in |was (?:manually )?)background[^\n]*? ID: |Async agent launched[\s\S]{0,300}?agentId: |(?:Monitor started|Workflow launched)[^\n]*?(?:task|Task ID:) )([\w-]+)/;
+const OUTPUT_FILE = /(?:written to|output_file): ([^\n]{1,400}?\.output)\b/;
 
 function edit(path: string, change: Fields): Edit {
   return { kind: "edit", path, how: "change", before: string(change.old_string), after: string(change.new_string) };
@@ -109,6 +110,7 @@ export function resultFacts(block: Fields, record: Fields, call: Call | undefine
     outcome: outcomeOf(block, text),
     text,
     ref: (STARTED.exec(text) ?? /^Task #(\w+) created/.exec(text))?.[1],
+    outputPath: STARTED.test(text) ? OUTPUT_FILE.exec(text)?.[1] : undefined,
   };
   if (!block.is_error) return call ? [result, ...answersIn(call, text, fields(record.toolUseResult))] : [result];
   const feedback = feedbackIn(text, call, record);

@@ -2,7 +2,7 @@ import type { Row } from "../../history/context.ts";
 import { calibrate, newMeter } from "../../history/tokens.ts";
 import { bytesAt, endOf } from "../../system/bytes.ts";
 import { type Fields, fields, number, parseJson, string } from "../../system/json.ts";
-import { shapeOf } from "./record.ts";
+import { inputTokensIn, shapeOf } from "./record.ts";
 
 // A session's size from the two ends of its transcript, in a time that does not depend on its length.
 
@@ -15,9 +15,8 @@ const recordIn = (bytes: Buffer, start: number, end: number): Fields =>
 
 /** What a request and its response came to, overhead and all. */
 export function tokensIn(usage: unknown): number {
-  const { input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens } = fields(usage);
-  const sent = number(input_tokens) + number(cache_creation_input_tokens) + number(cache_read_input_tokens);
-  return sent > 0 ? sent + number(output_tokens) : 0;
+  const sent = inputTokensIn(usage);
+  return sent > 0 ? sent + number(fields(usage).output_tokens) : 0;
 }
 
 /** What the first request spent on other things than the conversation. */

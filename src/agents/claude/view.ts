@@ -2,7 +2,7 @@ import { BRIEF_MARK } from "../../history/context.ts";
 import type { Image, View } from "../../history/view.ts";
 import { type Fields, fields, items, string } from "../../system/json.ts";
 import { inputText, textOf } from "../records.ts";
-import { blocksOf, factsOf, shownText } from "./record.ts";
+import { blocksOf, briefIn, factsOf, shownText } from "./record.ts";
 
 const SPILLED = /^(?:Exit code \d+\n)?<persisted-output>\n[^\n]*saved to: [^\n]*[\\/]([^\\/\n]+)/;
 const ORIGINAL_ATTACHMENTS = /^(queued_command|file|edited_text_file|diagnostics)$/;
@@ -28,7 +28,8 @@ export function view(record: Fields): View {
   const isCopy = record.copyOf !== undefined || record.evs === "copy" || record.rowSource === "hook";
   if (record.type === "user" || record.type === "assistant") {
     const blocks = blocksOf(record);
-    const texts = blocks.map(blockText).filter(Boolean);
+    const brief = briefIn(record);
+    const texts = brief ? [brief] : blocks.map(blockText).filter(Boolean);
     const isMade = isCopy || fields(record.message).model === "<synthetic>" || texts[0]?.startsWith(BRIEF_MARK);
     const outputs = texts.flatMap((text) => SPILLED.exec(text)?.[1] ?? []);
     return { text: texts.join("\n"), time, images: imagesOf(blocks), isOriginal: !isMade, outputs, facts };

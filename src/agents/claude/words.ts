@@ -52,7 +52,7 @@ export function userFacts(message: string, via: Prompt["via"], isFromUser: boole
   const { wrappers, rest } = unwrap(message, HOST_TAGS);
   const facts: Fact[] = wrappers.map((text) =>
     /^<system_instruction>\s*The user has attached/.test(text)
-      ? { kind: "notice", topic: "invoked", text }
+      ? { kind: "notice", topic: "attached", text }
       : other(text),
   );
   if (/^\s*<command-(name|message)>/.test(rest)) return [...commandFacts(rest), ...facts];

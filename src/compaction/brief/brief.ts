@@ -7,11 +7,11 @@ import { writeExcerpts } from "../excerpts/excerpts.ts";
 import type { Ranked } from "../excerpts/passages.ts";
 import type { Note } from "../note.ts";
 import { writeConclusions, writeQuestions } from "./conclusions.ts";
-import { writeInvoked } from "./invoked.ts";
+import { followedIn, writeInvoked } from "./invoked.ts";
 import { writeNotes } from "./notes.ts";
 import { Page } from "./page.ts";
 import { block, inline } from "./quote.ts";
-import type { Scene } from "./scene.ts";
+import { keyOf, type Scene } from "./scene.ts";
 import { writeEarlierWords, writeMissingWords, writeRequest, writeRules } from "./words.ts";
 import { writeWork } from "./work.ts";
 
@@ -32,6 +32,8 @@ const SHARES = {
 } as const;
 /** Keeps are never evicted, but they may not crowd out the current request either. */
 export const LEAST_BESIDE_KEEPS_BYTES = 2400;
+/** The skill or plan being followed stays whole. It takes up to this share of the room, and the rest comes on top. */
+const FOLLOWED_SHARE = 0.4;
 /** Room for the first line, whose figures are known only when the rest is written. */
 const HEADLINE_BYTES = 50;
 
@@ -55,6 +57,8 @@ export interface BriefOptions {
   kept?: ReadonlySet<Address>;
   /** A request that follows the brief as a message, though it is in no tail. */
   request?: Address;
+  /** The most that the skills and plans being followed may take whole. Past it they are shortened like the rest. */
+  mostFollowedBytes?: number;
 }
 
 export const keptTextBytes = ({ keeps = [] }: BriefOptions): number =>
@@ -72,7 +76,7 @@ function closing({ transcriptPath, label = "" }: BriefOptions): string {
   );
 }
 
-/** The brief in at most `room` bytes with its headline. Only keeps can take it over, and then a warning says so. */
+/** The brief in at most `room` bytes with its headline. Only keeps and what the request is following can take it over. */
 export function writeBrief(
   digest: Digest,
   tail: readonly Kept[],
@@ -83,9 +87,13 @@ export function writeBrief(
   if (options.request) inTail.add(options.request);
   const keeps = options.keeps ?? [];
   const least = keeps.length > 0 ? keptTextBytes(options) + LEAST_BESIDE_KEEPS_BYTES : 0;
-  const page = new Page(Math.max(room, least) - HEADLINE_BYTES - bytesOf(OPENING + closing(options)) - 1);
+  const followed = followedIn(digest, inTail, options.mostFollowedBytes ?? Infinity);
+  const followedBytes = followed.reduce((sum, { text }) => sum + bytesOf(text) + 1, 0);
+  const size = Math.ceil(Math.max(room, least + followedBytes, followedBytes + room * (1 - FOLLOWED_SHARE)));
+  const page = new Page(size - HEADLINE_BYTES - bytesOf(OPENING + closing(options)) - 1);
   const scene: Scene = { digest, page, inTail, kept: options.kept };
   for (const [index, keep] of keeps.entries()) page.force("keeps", keep, index, block("User:", keep));
+  for (const said of followed) page.force("invoked", keyOf(said), said.seq, said.text);
 
   const warnings = [];
   if (keptTextBytes(options) > room / 2) {
@@ -117,7 +125,7 @@ export function writeBrief(
   return { text: `${OPENING}\n${page.print()}${closing(options)}`.toWellFormed(), warnings };
 }
 
-/** A brief without a tail, to follow an agent's own summary. Only keeps can take it over its room. */
+/** A brief without a tail, to follow an agent's own summary. */
 export function writePacket(
   digest: Digest,
   kept: readonly Address[],
@@ -142,4 +150,4 @@ export function writeHandoff(
 
 /** A brief without a tail, to come before a request that carries on from earlier sessions. */
 export const writeBoot = (digest: Digest, request: Address, room: number, options: BriefOptions): string =>
-  writeBrief(digest, [], room, { ...options, request }).text;
+  writeBrief(digest, [], room, { ...options, request, mostFollowedBytes: 0 }).text;

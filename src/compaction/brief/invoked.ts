@@ -1,10 +1,24 @@
+import type { Address } from "../../history/address.ts";
+import { bytesOf } from "../../history/text.ts";
 import { isRequest, type Plan, type Said } from "../digest/dialogue.ts";
-import { when } from "./quote.ts";
-import { quote, type Scene } from "./scene.ts";
+import type { Digest } from "../digest/digest.ts";
+import { block, when } from "./quote.ts";
+import { keyOf, quote, type Scene } from "./scene.ts";
 import { currentIndex } from "./words.ts";
 
 /** A plan or skill is mostly taken up a request or two after it appears, as with "go on" or "fix those". */
 const REQUESTS_BACK = 2;
+/** A request as short as "go on" or "yes, do step 3" carries on with the skill before it. */
+const NUDGE_BYTES = 100;
+
+interface Invoked {
+  said: Said;
+  label: string;
+  /** The current request rests on it. */
+  isLive: boolean;
+  /** It is live, and gives orders: a goal, plan, command or skill, and not a file. */
+  isFollowed: boolean;
+}
 
 function statusOf(plan: Plan, requestsSince: number): string {
   if (plan.status !== "proposed") return `${plan.status} by the user`;
@@ -13,14 +27,14 @@ function statusOf(plan: Plan, requestsSince: number): string {
     : "proposed, and not yet approved";
 }
 
-/** The goal, plan, command, skill or file that the current request rests on: whole, or with an order to read it. */
-export function writeInvoked({ digest, page, inTail }: Scene): void {
+function invokedIn(digest: Digest, inTail: ReadonlySet<Address>): Invoked[] {
   const { words, goal, plans, invoked } = digest.dialogue;
-  const requestsSince = (said: Said): number => words.filter((one) => one.seq > said.seq && isRequest(one)).length;
+  const requestsAfter = (said: Said): Said[] => words.filter((one) => one.seq > said.seq && isRequest(one));
+  const requestsSince = (said: Said): number => requestsAfter(said).length;
   const request = words[currentIndex(words)];
-  const wanted: { said: Said; label: string; isLive: boolean }[] = [];
+  const wanted: Invoked[] = [];
 
-  if (goal) wanted.push({ said: goal, label: `The active goal (${goal.at})`, isLive: true });
+  if (goal) wanted.push({ said: goal, label: `The active goal (${goal.at})`, isLive: true, isFollowed: true });
   const unanswered = digest.open.flatMap((call) =>
     call.actions.flatMap((action): Plan[] =>
       action.kind === "plan" && action.text ? [{ ...call, text: action.text, status: "proposed" }] : [],
@@ -30,19 +44,33 @@ export function writeInvoked({ digest, page, inTail }: Scene): void {
   if (plan) {
     const superseded = older.length > 0 ? `; it supersedes ${older.map(({ at }) => at).join(", ")}` : "";
     const label = `The latest plan (${when(plan, digest.step)}), ${statusOf(plan, requestsSince(plan))}${superseded}`;
-    wanted.push({ said: plan, label, isLive: plan.status !== "rejected" && requestsSince(plan) <= REQUESTS_BACK });
+    const isLive = plan.status !== "rejected" && requestsSince(plan) <= REQUESTS_BACK;
+    wanted.push({ said: plan, label, isLive, isFollowed: isLive });
   }
   for (const said of invoked.toReversed()) {
     if (requestsSince(said) > REQUESTS_BACK) continue;
-    const isLive = said.seq > (request?.seq ?? 0);
-    wanted.push({
-      said,
-      label: `A command, skill or file loaded for ${isLive ? "this" : "an earlier"} request (${said.at})`,
-      isLive,
-    });
+    const isOwn = said.seq > (request?.seq ?? 0);
+    const isFollowed = !said.isFile && requestsAfter(said).every(({ text }) => bytesOf(text) <= NUDGE_BYTES);
+    const label = `A command, skill or file loaded for ${isOwn ? "this" : "an earlier"} request (${said.at})`;
+    wanted.push({ said, label, isLive: isOwn || isFollowed, isFollowed });
   }
+  return wanted.filter(({ said }) => !inTail.has(said.at));
+}
 
-  const absent = wanted.filter(({ said }) => !inTail.has(said.at));
+/** What the current request is following, each quoted whole, as far as they fit in `most` bytes. */
+export function followedIn(digest: Digest, inTail: ReadonlySet<Address>, most: number): Said[] {
+  let left = most;
+  return invokedIn(digest, inTail).flatMap(({ said, label, isFollowed }) => {
+    const text = isFollowed && block(`${label}:`, said.text);
+    if (!text || bytesOf(text) > left) return [];
+    left -= bytesOf(text);
+    return { ...said, text };
+  });
+}
+
+/** The rest of what the current request rests on: whole, or with an order to read it. */
+export function writeInvoked({ digest, page, inTail }: Scene): void {
+  const absent = invokedIn(digest, inTail).filter(({ said }) => page.sizeOf("invoked", keyOf(said)) === 0);
   for (const limit of [400, page.left / Math.max(1, absent.filter(({ isLive }) => isLive).length), Infinity]) {
     for (const { said, label, isLive } of absent) {
       const cutLabel = `${label}. Shortened: read all of ${said.at} before you ${isLive ? "go on" : "rely on it"}:`;

@@ -118,7 +118,10 @@ function listsOf(digest: Digest): List[] {
     {
       title: "Started, and not seen to end:",
       lines: [
-        ...work.jobs.map((job) => `- ${inline(job.id)}: ${inline(job.title)} (${when(job, step)})`),
+        ...work.jobs.map(
+          (job) =>
+            `- ${inline(job.id)}: ${inline(job.title)} (${when(job, step)})${job.outputPath ? `, writing to ${inline(job.outputPath, 400)}` : ""}`,
+        ),
         ...digest.open
           .filter((call) => step - call.step < 10)
           .map(

@@ -10,6 +10,8 @@ const MOST_WORDS = 600;
 const RECENT_BYTES = 60_000;
 const OLD_BYTES = 2400;
 const RECENT_WORDS = 12;
+/** A skill or plan is of little use in part. */
+const INSTRUCTIONS_BYTES = 200_000;
 
 export interface Said extends Mark {
   text: string;
@@ -45,7 +47,7 @@ export interface Dialogue {
   replies: Said[];
   reports: Report[];
   /** Bodies of commands and skills, and attached files. */
-  invoked: Said[];
+  invoked: (Said & { isFile: boolean })[];
   plans: Plan[];
   goal?: Said;
   /** A summary of history that the transcript does not hold. */
@@ -125,14 +127,19 @@ export function noteReply(dialogue: Dialogue, text: string, mark: Mark): void {
 }
 
 export function notePlan(dialogue: Dialogue, text: string, status: Plan["status"], mark: Mark): void {
-  if (text.trim()) keepLast(dialogue.plans, marked(mark, { text: clip(text, RECENT_BYTES), status }), 4);
+  if (text.trim()) keepLast(dialogue.plans, marked(mark, { text: clip(text, INSTRUCTIONS_BYTES), status }), 4);
 }
 
 export function noteNotice(dialogue: Dialogue, notice: Notice, mark: Mark): void {
   switch (notice.topic) {
     case "invoked":
-      keepLast(dialogue.invoked, marked(mark, { text: clip(notice.text, RECENT_BYTES) }), 6);
+    case "attached": {
+      const isFile = notice.topic === "attached";
+      const text = clip(notice.text, isFile ? RECENT_BYTES : INSTRUCTIONS_BYTES);
+      take(dialogue.invoked, (said) => said.text === text);
+      keepLast(dialogue.invoked, marked(mark, { text, isFile }), 12);
       break;
+    }
     case "plan":
       notePlan(dialogue, notice.text, "proposed", mark);
       break;

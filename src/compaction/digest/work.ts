@@ -37,6 +37,7 @@ export interface Job extends Mark {
   id: string;
   title: string;
   command?: string;
+  outputPath?: string;
 }
 
 export interface Reading extends Mark {
@@ -188,7 +189,13 @@ function startJob(work: Work, result: Result, job: Omit<Job, "id">): void {
   take(work.jobs, ({ id }) => id === result.ref);
   keepLast(
     work.jobs,
-    { ...job, id: result.ref, title: oneLine(job.title, 200), command: job.command && head(job.command, 2000) },
+    {
+      ...job,
+      id: result.ref,
+      outputPath: result.outputPath,
+      title: oneLine(job.title, 200),
+      command: job.command && head(job.command, 2000),
+    },
     20,
   );
 }

@@ -29,7 +29,11 @@ export function feed(
   const records = openingRecords(session);
   const { name, companions, session: owner, ...kin } = agent.kinOf(records, session, env);
   const handedOff = originOf(session.id, env);
-  const base = kin.base ?? (handedOff && { name: handedOff.id, path: undefined });
+  const copied = agent.forkOf?.(session, () => false);
+  const base =
+    kin.base ??
+    (copied && { name: copied.id, path: copied.path }) ??
+    (handedOff && { name: handedOff.id, path: undefined });
   const common = { session: owner, agent: agent.name, directory: agent.directoryOf(records) ?? "", base: "" };
   if (archive.isForgotten(owner) || archive.isForgotten(name)) return undefined;
   if (base?.path && !chain.includes(base.path))

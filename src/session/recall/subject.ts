@@ -8,6 +8,7 @@ import { UserError, usageError } from "../../system/errors.ts";
 import { pinsOf } from "../pins.ts";
 import { inProject } from "../project.ts";
 import { allSessions, isPath, pathOf, pinned, resolveSession, SHORTEST_PREFIX } from "../resolve.ts";
+import { readTranscript } from "../transcript.ts";
 import { withLibrary } from "./library.ts";
 
 /** A session that may be on disk, in the archive, or both. `name` is what the archive calls its transcript. */
@@ -110,4 +111,14 @@ export async function resolveSubject(
     if (!newest) throw error;
     return { name: newest.name };
   }
+}
+
+/** Whose line a bare address means. A fork's brief is its parent's, addresses and all, until it compacts for itself. */
+export function addressee(subject: Subject, line: number, env: Environment): Subject {
+  const session = subject.onDisk;
+  const parent = session?.agent.forkOf?.(session, () => false);
+  if (!session || !parent?.startIn || (parent.path && line > (parent.startIn(parent.path) ?? 0))) return subject;
+  const { compactions } = readTranscript(session, env, { skipsDigest: true });
+  if (compactions.length > 1) return subject;
+  return { name: parent.id, onDisk: parent.path ? { ...session, id: parent.id, path: parent.path } : undefined };
 }

@@ -12,11 +12,10 @@ import type { Watcher } from "./refresh.ts";
 import { filesIn, stock } from "./scope.ts";
 import { search } from "./search.ts";
 import { parseAddress, rangeOf, show } from "./show.ts";
-import { fileOf, type Subject, subjectNamed } from "./subject.ts";
+import { addressee, fileOf, type Subject, subjectNamed } from "./subject.ts";
 
 const HITS_PER_PAGE = 8;
 const MOST_PAGES = 20;
-/** A page stays whole in the tail, even if it is what sets off the next compaction. */
 const PAGE_BYTES = 14_000;
 /** Together, in base64. The APIs refuse more than 5 MB for one, and a mod reads at most 4 MiB. */
 const MOST_IMAGE_CHARS = 3_500_000;
@@ -56,8 +55,13 @@ const searchTool: Tool = (library, input, page, { directory, session }, watcher)
   };
 };
 
-function subjectFor(library: Library, label: string, { directory, session }: Caller, watcher: Watcher): Subject {
-  if (!label && session) return session;
+function subjectFor(
+  library: Library,
+  { label, line }: { label: string; line: number },
+  { directory, session }: Caller,
+  watcher: Watcher,
+): Subject {
+  if (!label && session) return addressee(session, line, library.env);
   if (!label) throw new UserError("It is not known which session this is, so pass an address from `search`.");
   const project = { kind: "project", directory } as const;
   const files = stock(library, project, watcher);
@@ -86,7 +90,7 @@ const breaksIn = (text: string): number => text.split("\n").length - 1;
 const showTool: Tool = (library, input, page, caller, watcher) => {
   const address = parseAddress(String(input.address));
   if (!address) throw new UserError("An address is like #412 or a3f9c2d1#412.");
-  const shown = show(library, subjectFor(library, address.label, caller, watcher), address.line, watcher);
+  const shown = show(library, subjectFor(library, address, caller, watcher), address.line, watcher);
   if (isRemoved(shown.file, address.line, library.env)) throw new UserError("The user has removed that entry.");
   const { text, first, of } = rangeOf(shown.text, input.lines === undefined ? undefined : String(input.lines));
   const pages = pagesOf(text);

@@ -16,13 +16,13 @@ export interface Linted {
   repair(): Rewrite | undefined;
 }
 
-/** A context of just these rows, less thinking, which no changed prefix may come before. */
+/** A context of just these rows, less the thinking that no changed prefix may come before. */
 export function editOf(
   { meter, tokens, context }: Transcript,
   rows: readonly Kept[],
   brief?: string,
 ): Extract<Rewrite, { kind: "edit" }> {
-  const kept = rows.filter(({ row }) => row.role !== "thinking");
+  const kept = rows.filter(({ row }) => row.role !== "thinking" || row.isPortable);
   const change = conversationBytes(kept.map(({ row }) => row)) + bytesOf(brief ?? "") - conversationBytes(context);
   const tokensAfter = Math.max(0, tokens + estimate(meter, change));
   return { kind: "edit", kept, brief, tokensBefore: tokens, tokensAfter, overheadTokens: meter.overhead ?? 0 };

@@ -12,7 +12,7 @@ import { isWindows } from "../../system/platform.ts";
 import { findProgram, isExecutable, versionOf } from "../../system/program.ts";
 import { VERSION } from "../../system/version.ts";
 import { archivePath, type Library, withLibrary } from "../recall/library.ts";
-import { lastFired } from "../signs.ts";
+import { lastFired, lastRoute } from "../signs.ts";
 import { bytesUnder } from "./data.ts";
 import { readLedger } from "./ledger.ts";
 import { isPlugin, launcherWrites, pluginWrites } from "./own-files.ts";
@@ -40,6 +40,26 @@ async function attempt(check: () => Finding[] | Promise<Finding[]>): Promise<Fin
   }
 }
 
+function routeFinding(env: Environment): Finding {
+  switch (lastRoute(env)) {
+    case undefined:
+      return note("The mod has not run a turn yet, so it is not known by which route it compacts.");
+    case "native":
+      return ok(
+        "Route: native. Claude Code's own compaction runs with the brief as its summary, and restores all that it does.",
+      );
+    case "alone":
+      return note(
+        "Route: alone. The mod cannot answer Claude Code's request for a summary here, so it replaces the context itself. " +
+          "Deferred tools must then be loaded again, PostCompact hooks get no text, and hosts show the brief as a prompt.",
+      );
+    case "none":
+      return note(
+        "Route: none. Your organisation's policy keeps mods from compacting, so Claude Code's own compaction runs.",
+      );
+  }
+}
+
 async function agentSection(setup: Setup, env: Environment, dist: string): Promise<Section> {
   const command = setup.command(env);
   const topic = setup.agent.label;
@@ -48,7 +68,7 @@ async function agentSection(setup: Setup, env: Environment, dist: string): Promi
   const findings = await attempt(async () => {
     version = await versionOf(command, env);
     if (!version) return [problem(`\`${command} --version\` gives no version.`, `Install ${topic} again.`)];
-    return setup.examine(version, env);
+    return [...(await setup.examine(version, env)), ...(setup.agent.name === "claude" ? [routeFinding(env)] : [])];
   });
   if (!isPlugin(setup, setup.pluginFolder(env))) return { topic, version, findings };
   if (pluginWrites(setup, env, dist).length > 0)

@@ -68,3 +68,12 @@ export async function ask($: Host, asked: Asked, about?: Partial<Where>): Promis
     return { notices: [], error: String(error) };
   }
 }
+
+let asking: Promise<unknown> = Promise.resolve();
+
+/** Asks without holding up the agent. */
+export function askLater($: Host, ...questions: Asked[]): void {
+  for (const asked of questions) asking = asking.then(() => ask($, asked));
+}
+
+export const allAsked = (): Promise<unknown> => asking;

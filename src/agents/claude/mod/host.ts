@@ -3,7 +3,10 @@ import type { Message } from "./protocol.ts";
 /** The part of Claude Code's mod interface that we use, as of 2.1.358. */
 export interface Host {
   plugin: { root: string };
-  env: { get(name: string): Promise<string | undefined>; set(name: string, value: string | undefined): Promise<void> };
+  env: {
+    get(name: string): Promise<string | undefined>;
+    set(name: string, value: string | undefined): Promise<{ deny?: string } | undefined>;
+  };
   fs: { exists(path: string): Promise<boolean>; write(path: string, text: string): Promise<unknown> };
   clock: { every(ms: number, run: () => void): unknown };
   process: {
@@ -39,8 +42,27 @@ export interface Host {
     info(): Promise<{ transcriptPath: string }>;
     usage(): Promise<{ context: { tokens?: number; window: number } }>;
     compact(): Promise<unknown>;
+    append(row: { message: { type: "user"; content: Block[] }; agentId?: string }): Promise<unknown>;
   };
 }
+
+export interface Block {
+  type: string;
+  text?: string;
+}
+
+export interface Appended {
+  agentId?: string;
+  message: { content: Block[] };
+}
+
+export interface Fetch {
+  url: string;
+  init?: { body?: unknown };
+}
+
+export type Fetched =
+  { value: { status: number; ok: boolean; headers: Record<string, string>; text: string } } | { deny: string };
 
 export interface Compaction {
   trigger: "manual" | "auto" | "plugin" | "precompute";
@@ -68,7 +90,9 @@ interface Events {
   ];
   "session.start": [{ isInteractive: boolean }, unknown];
   "session.compact": [Compaction, Compacted];
-  "session.append": [{ agentId?: string; message: { name?: string } }, { uuid?: string }];
+  "session.append": [Appended, { uuid?: string }];
+  "session.load": [{ id?: string; messages?: readonly Message[] }, { id?: string }];
+  "http.fetch": [Fetch, Fetched];
   "prompt.submit": [{ text: string }, unknown];
   "turn.start": [{ agentId?: string }, unknown];
   "turn.complete": [{ agentId?: string; answer: string }, unknown];
@@ -81,7 +105,7 @@ interface Events {
 export type Hook<Name extends keyof Events> = (
   $: Host,
   event: Events[Name][0],
-  next: (event: Events[Name][0]) => Promise<Events[Name][1]>,
+  next: ((event: Events[Name][0]) => Promise<Events[Name][1]>) & { origin: { plugin: string } },
 ) => Promise<Events[Name][1]>;
 
 export interface On {

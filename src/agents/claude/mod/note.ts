@@ -53,10 +53,12 @@ export function prepareNote($: Host, loop: Loop): void {
 }
 
 /**
- * Cuts a call that is under way, and logs it. The next compaction's note covers its span. Headless, Claude Code 2.1.358
- * holds its exit for up to a minute for such a call, and tells a mod of the exit only afterwards.
+ * Cuts a call that is under way, and logs it. Outside the terminal, Claude Code 2.1.358 counts as busy for as long as
+ * such a call lasts, and does not exit. Where the session goes on, as in an IDE, a process of evs's own takes it over.
  */
-export async function abandonNote(): Promise<void> {
-  writing?.call.abort();
-  await writing?.done;
+export async function handOverNote($: Host): Promise<void> {
+  if (!writing) return;
+  writing.call.abort();
+  await writing.done;
+  await ask($, { ask: "note-later" });
 }

@@ -3,6 +3,7 @@
  * running. We allow ourselves one such compaction in a row, which leaves one for Claude Code's own trigger.
  */
 const CALM_REQUESTS = 4;
+const LONGEST_REST_REQUESTS = 8;
 
 /** What the mod knows of one conversation: the main one, or a subagent's. */
 export interface Loop {
@@ -17,6 +18,8 @@ export interface Loop {
   isNoted?: boolean;
   /** Why the mod has asked for a compaction of this conversation, while it waits for it. */
   wanted?: "threshold" | "queued";
+  /** After a compaction that did not come about: how many requests pass before the next try, and how many did last time. */
+  rest?: { left: number; length: number };
   /** Prompts typed mid-turn since the last compaction. */
   hidden: string[];
 }
@@ -25,6 +28,14 @@ export const newLoop = (): Loop => ({ tokens: 0, unsent: 0, requests: Infinity, 
 
 export const mayCompact = (loop: Loop): boolean => loop.requests >= CALM_REQUESTS || !loop.wasRapid;
 
+export const isResting = (loop: Loop): boolean => (loop.rest?.left ?? 0) > 0;
+
+/** The next request is tried again, since it has read what held this one up. After that the tries thin out. */
+export function noteMiss(loop: Loop): void {
+  const length = Math.min(LONGEST_REST_REQUESTS, 2 * (loop.rest?.length ?? 0.5));
+  loop.rest = { left: length, length };
+}
+
 export function noteCompaction(loop: Loop, tokens: number): void {
   loop.wasRapid = loop.requests < CALM_REQUESTS;
   loop.requests = 0;
@@ -32,9 +43,11 @@ export function noteCompaction(loop: Loop, tokens: number): void {
   loop.tokens = tokens;
   loop.unsent = 0;
   loop.hidden = [];
+  loop.rest = undefined;
 }
 
 export function noteResponse(loop: Loop): void {
   loop.requests += 1;
+  if (loop.rest) loop.rest.left -= 1;
   loop.unsent = 0;
 }

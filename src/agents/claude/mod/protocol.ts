@@ -4,6 +4,15 @@ import type { RecallTool, ToolAnswer, Trigger } from "../../recall-tools.ts";
 
 export const LONGEST_STANDBY_MS = 300_000;
 
+/**
+ * How a compaction reaches Claude Code.
+ *
+ * - `native`: its own compaction runs, and takes the brief for its summary. All that it restores is restored.
+ * - `alone`: the mod cannot answer the request for a summary, so it replaces the context and restores what it can.
+ * - `none`: the mod is not told of compactions, and leaves them to Claude Code.
+ */
+export type Route = "native" | "alone" | "none";
+
 export interface Where {
   sessionId: string;
   /** The main conversation's, also for a subagent. */
@@ -12,8 +21,11 @@ export interface Where {
 }
 
 export type Question = Where &
+  /** Without `isHeard`, the mod does not know yet whether it can compact. `rows` is the context just after a rewind. */
   (
-    | { ask: "status" }
+    | { ask: "status"; isHeard?: boolean; rows?: string[] }
+    | { ask: "route"; route: Route }
+    | { ask: "applied"; receipt: Receipt; refusal?: string }
     | { ask: "switch"; mode: "on" | "off" }
     | { ask: "brief" }
     | { ask: "keep"; words: string }
@@ -22,6 +34,8 @@ export type Question = Where &
     | { ask: "archive"; indexes: boolean }
     | { ask: "standby"; token: string; path: string }
     | { ask: "note-request" }
+    /** A note was cut short by the end of a turn, and `note-write` is the process that carries it on. */
+    | { ask: "note-later" | "note-write" }
     | {
         ask: "note-result";
         request: NoteRequest["span"] & { model: string };
@@ -39,6 +53,27 @@ export type Question = Where &
         hidden: string[];
       }
   );
+
+/** What is logged of a compaction once Claude Code has taken it, which a hook of the user's can still prevent. */
+export interface Receipt {
+  trigger: string;
+  tokensBefore: number;
+  tokensAfter: number;
+  ms: number;
+}
+
+export interface NewContext {
+  brief?: string;
+  pieces: Piece[];
+  tokensBefore: number;
+  tokensAfter: number;
+  /** An undo or a removal has none, and is no compaction to the user's hooks. */
+  receipt?: Receipt;
+  /** What Claude Code's own compaction would restore. */
+  reminders: string[];
+  /** Its environment and listings, which it sends again by itself, but within a turn one request late. */
+  listings: string[];
+}
 
 export interface NoteRequest {
   /** Left out for the session's own. */
@@ -62,6 +97,8 @@ export interface Status {
   /** Something has left the context, so there may be something to recall. */
   isCompacted: boolean;
   threshold: number;
+  /** The route that the last session found. */
+  route?: Route;
   /** The conversation's size, and what each request spends besides. Absent until there is something to measure. */
   tokens?: number;
   overhead?: number;
@@ -97,7 +134,10 @@ export interface Answer {
   text?: string;
   note?: NoteRequest;
   answer?: ToolAnswer;
-  compaction?: { pieces: Piece[]; tokensBefore: number; tokensAfter: number };
+  /** Without this and without an `error`, a compaction would gain too little. */
+  compaction?: NewContext;
+  /** Without a compaction: the window is so full that Claude Code's own must run. */
+  isFull?: boolean;
   /** From a process that stood by: this answers the question that it was left. */
   wasHeard?: true;
   error?: string;

@@ -1,12 +1,15 @@
 import { BRIEF_MARK } from "../../../history/context.ts";
-import { arm, disarm, isArmed } from "./arming.ts";
-import { ask, status, tell } from "./evs.ts";
+import { arm, disarm } from "./arming.ts";
+import { apply } from "./compact.ts";
+import { allAsked, ask, status, tell } from "./evs.ts";
 import type { Compacted, Compaction, Host, On } from "./host.ts";
-import { abandonNote, prepareNote } from "./note.ts";
-import { type Loop, mayCompact, newLoop, noteCompaction, noteResponse } from "./pace.ts";
-import type { Message, Piece, Where } from "./protocol.ts";
+import { handOverNote, prepareNote } from "./note.ts";
+import { isResting, type Loop, mayCompact, newLoop, noteCompaction, noteMiss, noteResponse } from "./pace.ts";
+import type { Where } from "./protocol.ts";
 import { offerTools, runTool, withRecall } from "./recall.ts";
+import { isHeard, noteHook, noteRequest, route, settleRoute } from "./route.ts";
 import { askToCompact, standBy, standDown } from "./standby.ts";
+import { answerRequest, withBrief } from "./summary.ts";
 
 // The mod decides only when to compact. All else is left to the evs process, which it starts for each question.
 
@@ -24,6 +27,8 @@ let isOff = false;
 let isInteractive = false;
 let isIdle = true;
 let isOrderWaiting = false;
+/** Why the trigger cannot be armed, once that is known. */
+let refusal: string | undefined;
 
 function loopOf(agentId = MAIN): Loop {
   const loop = loops.get(agentId) ?? newLoop();
@@ -31,11 +36,18 @@ function loopOf(agentId = MAIN): Loop {
   return loop;
 }
 
-async function begin($: Host, about?: Partial<Where>): Promise<void> {
+async function begin($: Host, about?: Partial<Where>, rows?: string[]): Promise<void> {
   loops.clear();
-  const { error } = await ask($, { ask: "status" }, about);
+  const { error } = await ask($, { ask: "status", isHeard: isHeard(), rows }, about);
   if (error) tell($, `evs could not start, so Claude Code's own compaction will run: ${error}`);
   loopOf().tokens = status()?.tokens ?? 0;
+}
+
+/** For each classic hook. A mod that was loaded in the middle of a session has missed the first. */
+async function hear($: Host): Promise<void> {
+  if (isHeard()) return;
+  noteHook();
+  if (status()) await ask($, { ask: "status", isHeard: true });
 }
 
 /** Counts text that has joined the conversation and that no request has carried yet. */
@@ -58,28 +70,39 @@ async function tokensOf($: Host, agentId: string): Promise<number> {
 
 async function reasonToCompact($: Host, agentId: string): Promise<Loop["wanted"]> {
   const known = status();
-  if (isOff || !known || known.mode === "off") return undefined;
+  if (isOff || !known || known.mode === "off" || route() === "none") return undefined;
   const [tokens, isQueued] = await Promise.all([
     tokensOf($, agentId),
     agentId === MAIN && $.fs.exists(known.queuePath),
   ]);
   const share = known.mode === "on" && known.isAutomatic ? tokens / (status()?.threshold ?? Infinity) : 0;
+  // With no transcript to compile from, arming would only bring on a summary by the model.
+  if (share >= NEAR && !(await $.fs.exists((await $.session.info()).transcriptPath).catch(() => false)))
+    return undefined;
   if (agentId === MAIN && share >= NEAR) prepareNote($, loopOf());
   if (agentId === MAIN && share >= NEAR && share < 1) standBy($);
   if (!mayCompact(loopOf(agentId))) return undefined;
   if (isQueued) return "queued";
-  return share >= 1 ? "threshold" : undefined;
+  return share >= 1 && !isResting(loopOf(agentId)) ? "threshold" : undefined;
 }
+
+const isWanted = (): boolean => [...loops.values()].some((loop) => loop.wanted);
 
 /** Keeps Claude Code's trigger set for just as long as some conversation is waiting for it. */
 async function want($: Host, agentId: string, reason: Loop["wanted"]): Promise<void> {
-  loopOf(agentId).wanted = reason;
-  if ([...loops.values()].some((loop) => loop.wanted)) await arm($);
-  else await disarm($);
+  loopOf(agentId).wanted = refusal ? undefined : reason;
+  if (!isWanted()) return disarm($);
+  if (!reason) return;
+  refusal = await arm($);
+  if (!refusal) return;
+  for (const loop of loops.values()) loop.wanted = undefined;
+  tell(
+    $,
+    `evs may not bring on a compaction within a turn here, so that waits for Claude Code's own trigger: ${refusal}`,
+  );
 }
 
-async function beforeRequest($: Host, agentId: string, unsent: string): Promise<void> {
-  noteUnsent(loopOf(agentId), unsent);
+async function beforeRequest($: Host, agentId: string): Promise<void> {
   await want($, agentId, await reasonToCompact($, agentId));
 }
 
@@ -101,56 +124,52 @@ async function watchQueue($: Host): Promise<void> {
   if (isOrderWaiting && !wasWaiting) await betweenTurns($, () => $.command.run({ command: "compact" }));
 }
 
-function messageOf(piece: Piece, held: ReadonlyMap<string | undefined, Message>): Message {
-  if (!("keep" in piece)) return piece;
-  const message = held.get(piece.keep);
-  if (!message) throw new Error(`evs kept a row that Claude Code does not hold: ${piece.keep}`);
-  return piece.results ? { role: "user", text: message.text, toolUses: [], toolResults: piece.results } : message;
-}
-
-async function compact($: Host, event: Compaction, native: () => Promise<Compacted>): Promise<Compacted> {
+async function compact(
+  $: Host,
+  event: Compaction,
+  next: (event: Compaction) => Promise<Compacted>,
+): Promise<Compacted> {
   const agentId = event.agentId ?? MAIN;
   const loop = loopOf(agentId);
   const { wanted } = loop;
   // The trigger is one for the whole process, so it also fires in conversations that are not due.
-  if (event.trigger === "auto" && isArmed() && !wanted) return { skip: "evs is compacting another conversation" };
-  await want($, agentId, undefined);
-
+  if (event.trigger === "auto" && isWanted() && !wanted) return { skip: "evs is compacting another conversation" };
   const known = status();
   const isAsked = wanted !== undefined || event.trigger !== "auto";
   const isOurs = !isOff && known?.mode !== "off" && (isAsked || (known?.mode === "on" && known.isAutomatic));
   if (event.trigger === "precompute")
-    return isOurs && known?.isAutomatic ? { skip: "evs compacts without a model" } : native();
-  if (!isOurs) {
+    return isOurs && known?.isAutomatic ? { skip: "evs compacts without a model" } : next(event);
+  loop.wanted = undefined;
+  // Also while another conversation waits, since the user's hooks are about to run. That one arms again after its request.
+  await disarm($);
+  const native = (): Promise<Compacted> => {
     noteCompaction(loop, 0);
-    return native();
-  }
+    return next(event);
+  };
+  if (!isOurs) return native();
 
   const trigger = wanted ?? (isAsked ? "manual" : "claude");
-  const rows = event.messages.map(({ handle }) => handle ?? "");
-  const { compaction, error } = await askToCompact($, {
+  const { compaction, error, isFull } = await askToCompact($, {
     ask: "compact",
     trigger,
     agentId: event.agentId,
     focus: event.instructions,
-    rows,
+    rows: event.messages.map(({ handle }) => handle ?? ""),
     hidden: loop.hidden,
   });
   if (trigger === "queued") isOrderWaiting = false;
-  if (!compaction && trigger === "queued") {
-    tell($, `evs could not do what the shell asked: ${error}`);
-    return { skip: "nothing was changed" };
-  }
-  noteCompaction(loop, compaction?.tokensAfter ?? 0);
-  if (!compaction) {
-    tell($, `evs could not compact, so Claude Code's own compaction runs: ${error}`);
-    return native();
-  }
-  // So that the first recall does not have to.
-  void ask($, { ask: "archive", indexes: true });
-  const held = new Map(event.messages.map((message) => [message.handle, message]));
-  const { pieces, ...figures } = compaction;
-  return { messages: pieces.map((piece) => messageOf(piece, held)), ...figures };
+  if (error && trigger === "queued") tell($, `evs could not do what the shell asked: ${error}`);
+  else if (error)
+    tell(
+      $,
+      `evs could not compact, so Claude Code's own compaction ${wanted ? "will run when it is due" : "runs"}: ${error}`,
+    );
+  // Where it was only our wish, Claude Code would not have compacted yet.
+  if (!compaction && (!wanted || isFull)) return native();
+  const outcome = compaction ? await apply($, event, compaction, next) : { skip: "evs left the context as it is" };
+  if ("skip" in outcome) noteMiss(loop);
+  else noteCompaction(loop, compaction?.tokensAfter ?? 0);
+  return outcome;
 }
 
 async function runCommand($: Host, words: string): Promise<string> {
@@ -181,19 +200,29 @@ export function register(on: On): void {
   // `/clear`, `/resume` and `/branch` swap the conversation without a `session.start`. For the last two, `$.session`
   // still tells of the old one here, and only the event has the new (2.1.358).
   on("classic.SessionStart", async ($, event, next) => {
+    await hear($);
     const { session_id: sessionId, transcript_path: transcriptPath } = event;
     if (status() && !status()?.queuePath.includes(sessionId)) await begin($, { sessionId, transcriptPath });
     return next(event);
   });
 
-  on("prompt.submit", async ($, event, next) => {
-    if (isIdle) await beforeRequest($, MAIN, event.text);
+  // After a rewind the transcript still ends with what was abandoned.
+  on("session.load", async ($, event, next) => {
+    const loaded = await next(event);
+    const rows = event.messages?.flatMap(({ handle }) => handle ?? []);
+    if (status() && loaded.id && loaded.id === event.id && rows) await begin($, undefined, rows);
+    return loaded;
+  });
+
+  on("prompt.submit", async (_$, event, next) => {
+    if (isIdle) noteUnsent(loopOf(), event.text);
     return next(event);
   });
 
-  on("classic.UserPromptSubmit", async ($, event, next) =>
-    withRecall($, await next(event), { kind: "prompt", text: event.prompt }),
-  );
+  on("classic.UserPromptSubmit", async ($, event, next) => {
+    await hear($);
+    return withRecall($, await next(event), { kind: "prompt", text: event.prompt });
+  });
 
   on("classic.PostToolUseFailure", async ($, event, next) => {
     const { command } = event.tool_input;
@@ -203,24 +232,57 @@ export function register(on: On): void {
       : withRecall($, result, { kind: "failure", text: event.error });
   });
 
+  // One conversation's command must not inherit the variables that another has just armed.
+  on("tool.call", { tool: ["Bash", "PowerShell", "Monitor"] }, async ($, event, next) => {
+    await disarm($);
+    return next(event);
+  });
+
   on("tool.call", { tool: "mcp__evs__search" }, async ($, event) => runTool($, "search", event, event.agentId));
   on("tool.call", { tool: "mcp__evs__show" }, async ($, event) => runTool($, "show", event, event.agentId));
 
   // Claude Code deletes old transcripts, also of sessions that never needed a compaction.
   on("session.end", async ($, event, next) => {
-    await standDown($);
+    await Promise.all([standDown($), allAsked()]);
     if (status() && status()?.mode !== "off") await ask($, { ask: "archive", indexes: false });
     return next(event);
   });
 
-  on("turn.start", async (_$, event, next) => {
-    if (!event.agentId) isIdle = false;
+  on("turn.start", async ($, event, next) => {
+    if (!event.agentId) {
+      isIdle = false;
+      await beforeRequest($, MAIN);
+    }
     return next(event);
   });
 
+  // The user's own hooks come first, so that they do not inherit the variables.
   on("classic.PostToolBatch", async ($, event, next) => {
-    noteResponse(loopOf(event.agent_id));
-    await beforeRequest($, event.agent_id ?? MAIN, JSON.stringify(event.tool_calls));
+    const loop = loopOf(event.agent_id);
+    const result = await next(event);
+    await hear($);
+    settleRoute($);
+    noteResponse(loop);
+    noteUnsent(loop, JSON.stringify(event.tool_calls));
+    await beforeRequest($, event.agent_id ?? MAIN);
+    return result;
+  });
+
+  on("http.fetch", async (_$, event, next) => {
+    if (next.origin.plugin !== "engine") return next(event);
+    noteRequest(event.url);
+    return answerRequest(event) ?? next(event);
+  });
+
+  on("session.append", { door: "compaction" }, async (_$, event, next) => next(withBrief(event)));
+
+  // A response that comes while the trigger is armed shows that it did not fire, as with auto-compact switched off.
+  on("session.append", { door: "response", origin: { model: /^[^<]/ } }, async ($, event, next) => {
+    const loop = loopOf(event.agentId);
+    if (loop.wanted) {
+      noteMiss(loop);
+      await want($, event.agentId ?? MAIN, undefined);
+    }
     return next(event);
   });
 
@@ -238,15 +300,16 @@ export function register(on: On): void {
       noteResponse(loopOf());
       noteUnsent(loopOf(), event.answer);
       // The breaker counts within one turn.
-      Object.assign(loopOf(), { requests: Infinity, wasRapid: false });
+      Object.assign(loopOf(), { requests: Infinity, wasRapid: false, rest: undefined });
       isIdle = true;
-      if (!isInteractive) await Promise.all([abandonNote(), standDown($)]);
+      if (event.answer) settleRoute($);
+      if (!isInteractive) await Promise.all([handOverNote($), standDown($), allAsked()]);
       await betweenTurns($, () => $.session.compact());
     }
     return result;
   });
 
-  on("session.compact", async ($, event, next) => compact($, event, () => next(event)));
+  on("session.compact", async ($, event, next) => compact($, event, next));
 
   on("command.run", { command: "evs" }, async ($, event) => ({
     text: await runCommand($, event.args.trim()),
