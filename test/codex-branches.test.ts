@@ -101,6 +101,8 @@ test.each(Object.keys(BRANCHINGS))(
     await stopServer();
     expectBranch();
 
+    // An undo on the branch takes back nothing that was done before it began.
+    await evs("undo", branch);
     await evs("install", "--agent", "codex");
     await trustHooks(box);
     agent.mock.enqueue({ items: [shell("true")], inputTokens: 480_000 }, [say("Done.")]);

@@ -7,7 +7,7 @@ import { pasted, writeHooks } from "./support/codex-day.ts";
 import { startThread, takeTurn, trustHooks, withServer } from "./support/codex-server.ts";
 import { briefsIn, inputOf } from "./support/codex-work.ts";
 import { parseLines } from "./support/json-lines.ts";
-import { call, say, shell } from "./support/openai-items.ts";
+import { call, say, shell, think } from "./support/openai-items.ts";
 import { scratch } from "./support/scratch.ts";
 import { noisy } from "./support/work.ts";
 
@@ -214,4 +214,16 @@ test("a thread without a transcript gets Codex's own compaction, and no word fro
   ]);
   expect([briefsIn(last()), agent.rollouts()]).toEqual([[], []]);
   expect(JSON.stringify(events)).not.toContain("evs ");
+});
+
+test("the tail keeps reasoning that is plain text, which a provider can insist on, and none that is encrypted", async () => {
+  const { work, talk, evs, last } = await setUp();
+  const plain = { type: "reasoning", summary: [], content: [{ type: "reasoning_text", text: "List them." }] };
+  const replies = [...work().slice(0, -1), [plain, shell("ls")], [think("Sealed."), shell("pwd")], [say("Listed.")]];
+  const id = await talk(undefined, [[RULE, replies]]);
+  await evs("compact", id, "--to", "6k");
+  await talk(id, [["Go on."]]);
+  const { input } = last().body;
+  expect(input.filter(({ type }) => type === "function_call")).toHaveLength(2);
+  expect(input.filter(({ type }) => type === "reasoning")).toMatchObject([{ content: plain.content }]);
 });

@@ -170,3 +170,21 @@ test("a prompt that the API refused reaches the model whole after a swap", async
   const last = agent.mock.requests.findLast(({ kind }) => kind === "turn");
   expect([briefsIn(last).length, inputOf(last).includes(spec)]).toEqual([1, true]);
 });
+
+test("the supervisor leaves a thread alone, without a complaint, while nearly all of it is unread", async () => {
+  const box = scratch();
+  box.writeConfig({ codex: { autoCompact: { threshold: "6k", target: "3k", model: "none" } } });
+  const agent = await codex(box);
+  const spec = pasted("Spec", 900);
+  agent.mock.enqueue(httpError(400, { type: "invalid_request_error", message: "Not today." }));
+  const tui = await agent.tui(["--reload", "auto", spec], { via: "evs" });
+  await tui.waitFor("Not today.");
+  const { thread_id: id } = agent.mock.requests.find(({ kind }) => kind === "turn").meta;
+  const log = async () => JSON.parse((await box.evs(["log", id, "--json"])).stdout);
+  await until(async () => (await log()).length > 0);
+  agent.mock.enqueue([shell(noisy(1, 8000))], [shell(noisy(2, 8000))], [say("Read.")]);
+  await tui.submit("Try again.");
+  await until(async () => (await log()).length > 1);
+  expect((await log()).map(({ result }) => result)).toEqual(["queued", "success"]);
+  expect(inputOf(agent.mock.requests.findLast(({ kind }) => kind === "turn")).includes(spec)).toBe(true);
+});

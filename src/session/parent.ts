@@ -1,14 +1,19 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Forked, Session } from "../agents/agent.ts";
+import { type Address, labelOf } from "../history/address.ts";
 import type { Environment } from "../system/environment.ts";
-import { openingRecords } from "./open.ts";
+import { openingRecords, openSession } from "./open.ts";
+import { labelled } from "./origin.ts";
+import { removedFrom } from "./removed.ts";
 import { Store } from "./store.ts";
 
 export const KEEPS_FILE = "keeps.jsonl";
 
 /** A session that the agent itself forked another from. */
 export interface Parent extends Forked {
+  /** What addresses call its transcript. After a revert a thread has several, and is its own parent. */
+  name: string;
   /** What was asked of the parent after this does not hold for the fork. */
   forkedAtMs: number;
 }
@@ -19,19 +24,33 @@ export function parentOf(session: Session, env: Environment): Parent | undefined
   if (!stats) return undefined;
   const hasKeeps = (other: string): boolean => existsSync(join(new Store(env, other).folder, KEEPS_FILE));
   const base = agent.forkOf ? undefined : agent.kinOf(openingRecords(session), session, env).base;
-  const forked = base ? { id: base.name, path: base.path } : agent.forkOf?.(session, hasKeeps);
+  const forked = base
+    ? { id: base.path ? openSession(base.path).id : base.name, path: base.path }
+    : agent.forkOf?.(session, hasKeeps);
+  if (!forked || (!base && forked.id === id)) return undefined;
   // A file system that keeps no birth time gives 0.
-  return forked && forked.id !== id ? { ...forked, forkedAtMs: stats.birthtimeMs || Infinity } : undefined;
+  return { ...forked, name: base?.name ?? forked.id, forkedAtMs: stats.birthtimeMs || Infinity };
 }
 
 /** A session's parent, that one's, and so on. */
 export function ancestorsOf(session: Session, env: Environment): Parent[] {
   const ancestors: Parent[] = [];
   for (let parent = parentOf(session, env); parent; ) {
-    const { id, path }: Parent = parent;
-    if (id === session.id || ancestors.some((one) => one.id === id)) break;
+    const { id, name, path }: Parent = parent;
+    if (path === session.path || ancestors.some((one) => one.name === name)) break;
     ancestors.push(parent);
     parent = path ? parentOf({ agent: session.agent, id, path }, env) : undefined;
   }
   return ancestors;
+}
+
+/** What was removed from a session, and from those whose transcripts its reader goes through. */
+export function removedAlong(session: Session, env: Environment): Address[] {
+  const ancestors = session.agent.forkOf ? [] : ancestorsOf(session, env);
+  return [
+    ...removedFrom(session, env),
+    ...ancestors.flatMap(({ id, name, path = "" }) =>
+      [...removedFrom({ id, path }, env)].map((at) => labelled(at, labelOf(name))),
+    ),
+  ];
 }

@@ -9,7 +9,8 @@ import { bytesPerToken, estimate, USUAL_WINDOW_TOKENS } from "../history/tokens.
 import type { Bench } from "./bench.ts";
 import type { Order } from "./control.ts";
 import { thresholdOf } from "./live.ts";
-import { removalsOf, removedFrom } from "./removed.ts";
+import { removedAlong } from "./parent.ts";
+import { removalsOf } from "./removed.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** Old prompts take a context no nearer to the threshold than this, or the next compaction would soon be due. */
@@ -23,24 +24,25 @@ export interface Supplemented {
 }
 
 function removedAfter({ session, env }: Bench, { compactions }: Transcript, rewrite: Rewrite): Set<Address> {
-  const removed = new Set([...removedFrom(session, env), ...((rewrite.kind === "edit" && rewrite.removed) || [])]);
+  const removed = new Set([...removedAlong(session, env), ...((rewrite.kind === "edit" && rewrite.removed) || [])]);
   const undone =
     rewrite.kind === "undo" ? removalsOf(session, env).filter(({ depth }) => depth >= compactions.length - 1) : [];
   for (const at of undone.flatMap(({ addresses }) => addresses)) removed.delete(at);
   return removed;
 }
 
-/** The configured target gives way to the prompts that the agent would keep. A size given with `--to` does not. */
+/** The configured target gives way to the prompts that the agent would keep. A size or an amount in the command does not. */
 export function withPrompts(bench: Bench, transcript: Transcript, order: Order, rewrite: Rewrite): Supplemented {
   const { meter, windowTokens, promptsBeside } = transcript;
   const supplement: Supplement = { prompts: [], hookContext: [], removed: removedAfter(bench, transcript, rewrite) };
-  if (order.kind !== "compact" || rewrite.kind !== "compact" || !promptsBeside)
+  if (order.kind !== "compact" || order.wish.amount || rewrite.kind !== "compact" || !promptsBeside)
     return { rewrite, supplement, warnings: [] };
   const most = order.wish.to
     ? tokensOf(order.wish.to, windowTokens ?? USUAL_WINDOW_TOKENS)
     : MOST_OF_THRESHOLD * thresholdOf(bench, windowTokens, meter.overhead ?? 0);
   const except = new Set([...supplement.removed, ...rewrite.tail.map(({ row }) => row.at)]);
-  const prompts = promptsBeside(rewrite.brief, except, Math.floor((most - rewrite.tokensAfter) * bytesPerToken(meter)));
+  const rate = Math.min(bytesPerToken(meter), bench.session.agent.bytesPerToken);
+  const prompts = promptsBeside(rewrite.brief, except, Math.floor((most - rewrite.tokensAfter) * rate));
   const bytes = prompts.reduce((sum, { row, limit }) => sum + (limit ?? row.bytes), 0);
   return { rewrite: grown(rewrite, estimate(meter, bytes)), supplement: { ...supplement, prompts }, warnings: [] };
 }

@@ -56,6 +56,20 @@ function withNews(tail: Placed[], news: readonly string[]): Placed[] {
   return [...tail.filter((placed) => !isOutdated(placed)), ...news.map((text) => ({ item: hookMessage(text) }))];
 }
 
+/** A tail is cut without reasoning. This puts it back before the items that it led to. */
+function withReasoning(tail: readonly Kept[], context: readonly Row[]): Kept[] {
+  const leadingTo = new Map<Row, Kept[]>();
+  let waiting: Kept[] = [];
+  for (const row of context) {
+    if (row.role === "thinking") waiting.push({ row });
+    else {
+      if (row.response) leadingTo.set(row, waiting);
+      waiting = [];
+    }
+  }
+  return tail.flatMap((one) => [...(leadingTo.get(one.row) ?? []), one]);
+}
+
 /** For a compaction: the standing context, old prompts, the brief, the tail, and what Codex and the user's hooks add. */
 export function historyFor(
   rewrite: Rewrite,
@@ -64,10 +78,14 @@ export function historyFor(
   { prompts, hookContext }: Supplement,
 ): Placed[] {
   const whole = rewrite.kind === "undo" ? rewrite.restored : context.filter((row) => row.role === "standing");
-  const kept: Kept[] =
+  const after: Kept[] =
     rewrite.kind === "undo"
-      ? rewrite.later.filter((row) => row.role !== "thinking").map((row) => ({ row }))
-      : keptIn(rewrite).filter(({ row }) => row.role !== "standing");
+      ? rewrite.later.map((row) => ({ row }))
+      : (rewrite.kind === "compact" ? withReasoning(keptIn(rewrite), context) : rewrite.kept).filter(
+          ({ row }) => row.role !== "standing",
+        );
+  // Codex's own compaction keeps no reasoning, and whether the API takes encrypted reasoning after one is not documented.
+  const kept = after.filter(({ row }) => row.role !== "thinking" || row.isPortable);
   const recordAt = recordFetcher([...whole, ...[...prompts, ...kept].map(({ row }) => row)]);
   const placed = ({ span, at }: Row): Placed => {
     const record = recordAt(span);

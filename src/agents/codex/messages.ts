@@ -12,7 +12,7 @@ const KEPT_PROMPT_BYTES = 256_000;
 /** Its approval reviewer keeps only short messages, so a long one must not push those out of our list. */
 const MOST_COUNTED_BYTES = 4000;
 const KEPT_REPLY_BYTES = 64_000;
-/** Less than this of a prompt is no more than the brief has. */
+/** Less room than this, or less of one prompt, adds little to the brief. */
 const LEAST_PART_BYTES = 4000;
 
 /** Whether it is a message between the user and the agent. A goal that the user sets counts as the user's words, though it is no prompt. */
@@ -50,7 +50,7 @@ export function metadataIn(record: Fields, span: Span): Fields {
 
 function isQuotedIn(brief: string, item: Fields): boolean {
   const words = promptFacts(item, false).filter(({ kind }) => kind === "prompt");
-  return imagesIn(item.content) === 0 && words.every((fact) => brief.includes(textOfEntry(fact)));
+  return imagesIn(item.content) === 0 && words.every((fact) => brief.includes(textOfEntry(fact).toWellFormed()));
 }
 
 /**
@@ -63,6 +63,7 @@ export function promptsBeside(
   except: ReadonlySet<Address>,
   roomBytes: number,
 ): Kept[] {
+  if (roomBytes < LEAST_PART_BYTES) return [];
   const prompts = messages.filter(({ role }) => role === "user");
   const recordAt = recordFetcher(prompts);
   const kept: Kept[] = [];

@@ -333,6 +333,8 @@ function rowOf(item: Fields, at: Address, span: Span, response: string | undefin
   if (!role) return undefined;
   const row: Row = { id: `${at}.${span.item ?? 0}`, at, span, role, bytes: bytesOfItem(item) };
   if (role === "assistant" || role === "thinking") row.response = response;
+  // Other providers' reasoning is plain text, and some of them refuse a call that comes without it.
+  if (item.type === "reasoning" && !item.encrypted_content && textOf(item.content)) row.isPortable = true;
   if (role === "summary") row.isBrief = textOf(item.content).startsWith(BRIEF_MARK);
   // A brief is budgeted by its text. With its frame, one that fills its budget would be due again at once.
   if (row.isBrief) row.bytes -= FRAME_BYTES;

@@ -21,10 +21,16 @@ export interface Draft extends Supplemented {
   lines: Addition;
 }
 
-async function plan(bench: Bench, transcript: Transcript, order: Order, trigger: Trigger): Promise<Supplemented> {
+/** Nothing, where nobody asked for it and it would gain little. */
+async function plan(
+  bench: Bench,
+  transcript: Transcript,
+  order: Order,
+  trigger: Trigger,
+): Promise<Supplemented | undefined> {
   const { rewrite } = await rewriteLive(bench, transcript, order, transcript.windowTokens, trigger === "threshold");
-  if (!rewrite) throw new UserError("The conversation is empty.");
-  return withPrompts(bench, transcript, order, rewrite);
+  if (!rewrite && trigger !== "threshold") throw new UserError("The conversation is empty.");
+  return rewrite && withPrompts(bench, transcript, order, rewrite);
 }
 
 /** `args` are those that the agent was started with. */
@@ -34,9 +40,11 @@ export async function draft(
   order: Order,
   trigger: Trigger,
   args: readonly string[],
-): Promise<Draft> {
+): Promise<Draft | undefined> {
+  const first = await plan(bench, transcript, order, trigger);
+  if (!first) return undefined;
   const occasion = { isAutomatic: trigger === "threshold", args };
-  const planned = await withHooks(bench, transcript, await plan(bench, transcript, order, trigger), occasion);
+  const planned = await withHooks(bench, transcript, first, occasion);
   for (const error of planned.warnings) log(bench.store, bench.env, { event: "hook", result: "failed", error });
   const lines = transcript.linesFor(planned.rewrite, bench.env.now(), planned.supplement);
   return { ...planned, order, trigger, transcript, lines };
@@ -47,6 +55,7 @@ async function redraft(bench: Bench, early: Draft): Promise<Draft> {
   const { session, env, store } = bench;
   const transcript = readTranscript(session, env, { store });
   const again = await plan(bench, transcript, early.order, early.trigger);
+  if (!again) throw new UserError("The session changed, and a compaction would now gain little.");
   const planned = withHookContext(again, transcript, early.supplement.hookContext);
   const lines = transcript.linesFor(planned.rewrite, env.now(), planned.supplement);
   return { ...early, ...planned, transcript, lines };

@@ -30,15 +30,22 @@ export interface Prepared {
   resuming(session: Session): string[];
 }
 
-/** `args` are those that the user started the agent with. Without them it is not going to be restarted. */
+/**
+ * `args` are those that the user started the agent with. Without them it is not going to be restarted.
+ * There is no reload for a compaction that is not worth making.
+ */
 export async function prepare(
   { bench, transcript, order, trigger }: Due,
   driver: Driver,
   args?: readonly string[],
-): Promise<Prepared> {
+): Promise<Prepared | undefined> {
   const { store, env } = bench;
   const startMs = Date.now();
   const drafted = order && (await draft(bench, transcript, order, trigger, args ?? []));
+  if (order && !drafted) {
+    log(store, env, { event: "reload", result: "queued", until: "a compaction would free more" });
+    return undefined;
+  }
   const { command, variables } = driver.launch([], "", env);
   const help = args?.length
     ? await capture(command, driver.help, { cwd: env.cwd, variables, signal: AbortSignal.timeout(HELP_MS) })

@@ -133,7 +133,8 @@ class Supervisor {
       minder.take(due, this.#run);
       throw error;
     });
-    if (!(await due.isStillSafe()) || ended.aborted || this.#stage.ending) return undefined;
+    if (!prepared) minder.take(due, this.#run);
+    if (!prepared || !(await due.isStillSafe()) || ended.aborted || this.#stage.ending) return undefined;
     minder.take(due, this.#run);
     const write = async (where: Session): Promise<string | undefined> => {
       const { line, tokens } = await prepared.write(where);
