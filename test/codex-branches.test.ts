@@ -140,3 +140,11 @@ test.each(Object.keys(BRANCHINGS))("a %s to between a compaction and its packet 
   expect(briefsIn(last)).toEqual([expect.stringContaining("step1_item")]);
   expect(inputOf(last).join().includes("COBOL")).toBe(false);
 });
+
+test.each(Object.keys(BRANCHINGS))("evs fork after a %s keeps the notes and removals of the branch", async (how) => {
+  const { resumed, evs, branch, expectBranch } = await branched(how);
+  const { id } = JSON.parse(await evs("fork", branch, "--json"));
+  await evs("compact", id);
+  await resumed(id, (server) => takeTurn(server, id, "Go on."));
+  expectBranch();
+});
