@@ -2,28 +2,16 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { toolUse } from "./support/anthropic-messages.ts";
-import { claude } from "./support/claude.ts";
+import { setUp, THRESHOLD } from "./support/claude-live.ts";
 import { apiError, sequence } from "./support/mock-anthropic.ts";
 import { EVS } from "./support/paths.ts";
-import { scratch } from "./support/scratch.ts";
 import { until } from "./support/until.ts";
 import { briefIn, conversationOf, round, rounds, say, wholeTextOf } from "./support/work.ts";
 
-const THRESHOLD = 30_000;
 const ROUND = 4000;
 const FIRST = 'Port the parser. Never touch `legacy/`, and keep "ünïcode" 日本語 as it is.';
 const MID_TURN = "Also: the release branch is called harbour-7.";
 const via = "evs";
-
-async function setUp({ autoCompact = {}, ...options } = {}) {
-  const box = scratch();
-  box.writeConfig({ claude: { autoCompact: { threshold: THRESHOLD, target: "8k", model: "none", ...autoCompact } } });
-  const agent = await claude(box, options);
-  const main = () => agent.mock.requests.filter(({ kind }) => kind === "main");
-  const summaries = () => agent.mock.requests.filter(({ kind }) => kind === "compact");
-  const log = async () => JSON.parse((await box.evs(["log", "last", "--all", "--json"])).stdout);
-  return { box, agent, mock: agent.mock, main, summaries, log };
-}
 
 test.each([
   ["in the same process", []],
@@ -238,17 +226,6 @@ describe("evs stays out of the way", () => {
       await stream.result();
     }
     expect(main().filter(briefIn)).toEqual([main().at(-1)]);
-  });
-
-  test("when it cannot compact: Claude Code's own compaction runs, and the log says why", async () => {
-    const { box, agent, mock, summaries } = await setUp();
-    mock.setReply(sequence([...rounds(9, ROUND), say("Done.")]));
-    const { result, session_id } = await agent.print(["--no-session-persistence", FIRST], { via });
-    expect(result).toBe("Done.");
-    expect(summaries().length).toBeGreaterThan(0);
-    expect(readFileSync(join(box.home, ".evs/sessions", session_id, "log.jsonl"), "utf8")).toMatch(
-      /"failed".*transcript|not on disk/,
-    );
   });
 
   test("when a key in the config is wrong: the others still count", async () => {

@@ -28,6 +28,8 @@ export interface Row {
   isPortable?: boolean;
   /** For an aside that the agent's own compaction brings back, such as a folder's rules: what it is the latest word on. */
   restores?: string;
+  /** For a result: it makes deferred tools callable. */
+  loadsTools?: boolean;
   /** Carried over a boundary, rather than made after it. */
   isCarried?: boolean;
 }

@@ -1,7 +1,6 @@
 import type { Answer, Question } from "../agents/claude/mod/protocol.ts";
 import { newContextFor } from "../agents/claude/pieces.ts";
 import type { Bench } from "../session/bench.ts";
-import { USABLE_WINDOW_SHARE } from "../session/compile.ts";
 import { type Order, queuedOrder, setQueuedOrder } from "../session/control.ts";
 import { catchUp, rewriteLive } from "../session/live.ts";
 import { log } from "../session/log.ts";
@@ -52,8 +51,7 @@ export async function compact(
     question.windowTokens,
     trigger === "threshold" || trigger === "claude",
   );
-  const room = question.windowTokens * USABLE_WINDOW_SHARE - (transcript.meter.overhead ?? 0);
-  if (!rewrite) return { notices: [], isFull: transcript.tokens > room };
+  if (!rewrite) return { notices: [] };
   const context = newContextFor(rewrite, transcript.context, question.rows);
   const { tokensBefore, tokensAfter } = rewrite;
   const ms = Math.round(performance.now() - (ahead?.askedAtMs ?? 0));

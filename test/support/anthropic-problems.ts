@@ -1,9 +1,15 @@
 import { blocksOf, type Message } from "./anthropic-messages.ts";
 import { hasLoneSurrogate } from "./surrogates.ts";
-import { bindingProblems } from "./thinking-binding.ts";
+import { thinkingProblems } from "./thinking-rules.ts";
 
-/** What the Messages API is known to answer with a 400. */
-export function problemsOf({ messages, system }: { messages: readonly Message[]; system?: unknown }): string[] {
+interface Body {
+  messages: readonly Message[];
+  system?: unknown;
+  model?: string;
+}
+
+/** What the Messages API is known to answer with a 400. `reasoned` has the ids of the calls that came with thinking. */
+export function problemsOf({ messages, system, model }: Body, reasoned: ReadonlySet<string> = new Set()): string[] {
   const problems = hasLoneSurrogate(system) ? ["system: lone surrogate"] : [];
   const seen = new Set<string>();
   for (const [i, message] of messages.entries()) {
@@ -21,7 +27,7 @@ export function problemsOf({ messages, system }: { messages: readonly Message[];
     for (const id of unpairedServerIds(message)) report(`server tool block without its mate ${id}`);
     if (hasLoneSurrogate(message)) report("lone surrogate");
   }
-  return [...problems, ...imageProblems(messages), ...bindingProblems(messages)];
+  return [...problems, ...imageProblems(messages), ...thinkingProblems(messages, model, reasoned)];
 }
 
 const callIds = (message?: Message) =>

@@ -17,7 +17,7 @@ export interface ClaudeResult extends ClaudeEvent {
 
 export interface ClaudeStream extends Started {
   /** Does not wait, so it can type while a turn runs. */
-  send(text: string): void;
+  send(content: string | object[]): void;
   /** The next result that has not been taken yet. */
   result(options?: { timeoutMs?: number }): Promise<ClaudeResult>;
   events(): ClaudeEvent[];
@@ -33,8 +33,8 @@ export function claudeStream(started: Started): ClaudeStream {
   return {
     ...started,
     events,
-    send(text) {
-      child.stdin.write(`${JSON.stringify({ type: "user", message: { role: "user", content: text } })}\n`);
+    send(content) {
+      child.stdin.write(`${JSON.stringify({ type: "user", message: { role: "user", content } })}\n`);
     },
     result({ timeoutMs } = {}) {
       const index = taken++;

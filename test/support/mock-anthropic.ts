@@ -20,7 +20,7 @@ export interface AnthropicRequest {
 }
 
 /** One that is `cut` gets no further than its content: the stream then hangs, or ends in an error. */
-type Completion = { content: Block[]; stopReason?: string; usage?: Record<string, number>; cut?: "hang" | "error" };
+type Completion = { content: Block[]; stopReason?: string; usage?: Record<string, unknown>; cut?: "hang" | "error" };
 type Failure = { status: number; error: { type: string; message: string } };
 export type Reply = (Completion | Failure) & { delayMs?: number; headers?: Headers };
 /** Returning nothing falls back to `defaultReply`. */
@@ -63,6 +63,7 @@ export function sequence(steps: readonly (Reply | Replier)[]): Replier {
 export async function startMockAnthropic(options: MockAnthropicOptions = {}): Promise<MockAnthropic> {
   const { maxInputTokens = Infinity, strict = true } = options;
   const requests: AnthropicRequest[] = [];
+  const reasoned = new Set<string>();
   let { reply } = options;
 
   async function replyTo(request: AnthropicRequest): Promise<Reply> {
@@ -88,11 +89,14 @@ export async function startMockAnthropic(options: MockAnthropicOptions = {}): Pr
       headers,
       body,
       inputTokens: countTokens([body.system, body.tools, body.messages]),
-      problems: problemsOf(body),
+      problems: problemsOf(body, reasoned),
     };
     requests.push(request);
     if (request.kind === "count") return { status: 200, json: { input_tokens: request.inputTokens } };
     const chosen = await replyTo(request);
+    const content = "content" in chosen ? chosen.content : [];
+    for (const block of content)
+      if (block.type === "tool_use" && content[0]?.type === "thinking") reasoned.add(block.id);
     if (chosen.delayMs) await sleep(chosen.delayMs, undefined, { ref: false });
     return { ...answerWith(chosen, request), headers: chosen.headers };
   });

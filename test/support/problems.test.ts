@@ -3,6 +3,7 @@ import { type Block, type Message, text, thinking } from "./anthropic-messages.t
 import { problemsOf as anthropicProblems } from "./anthropic-problems.ts";
 import { problemsOf as openaiProblems } from "./openai-problems.ts";
 import { signThinking } from "./thinking-binding.ts";
+import { THINKERS } from "./thinking-rules.ts";
 
 const user = (content: Message["content"]): Message => ({ role: "user", content });
 const assistant = (...content: Block[]): Message => ({ role: "assistant", content });
@@ -31,6 +32,18 @@ test("thinking is bound to the content before it, not to its spelling", () => {
   expect(after(user("summary"), calls, results)).toHaveLength(1);
   expect(after(user("hi"), calls, user([result("a", "shortened"), result("b")]))).toHaveLength(1);
   expect(after(user("hi"), assistant(use("a", { cut: true }), use("b")), results)).toHaveLength(1);
+});
+
+test("each kind of model has its own rule for calls that have lost their thinking", () => {
+  const round = (id: string, ...before: Block[]) => [assistant(...before, use(id)), user([result(id)])];
+  const refused = (...messages: Message[]) =>
+    Object.entries(THINKERS).flatMap(([kind, model]) =>
+      anthropicProblems({ messages, model }, new Set(["a", "b"])).length > 0 ? kind : [],
+    );
+  const [moved] = signThinking([user("Another start.")], [thinking("hm")]);
+  expect(refused(...round("a"), ...round("b"))).toEqual(["manual", "required"]);
+  expect(refused(...round("a"), ...round("b", moved))).toEqual(["bound", "required"]);
+  expect(refused(...round("a", moved), ...round("b", moved))).toEqual(["bound"]);
 });
 
 test("thinking from a recorded session passes", () => {

@@ -26,6 +26,7 @@ export function withPreserved(links: readonly Link[], { anchor, rows }: Preserve
   if (!last) return links;
   const listed = new Set(rows.map((row) => row.id));
   const own = links.filter((link) => !listed.has(link.id));
+  const entries = new Map(links.filter((link) => listed.has(link.id)).map((link) => [link.id, link.entries]));
   const after =
     Math.max(
       0,
@@ -34,7 +35,12 @@ export function withPreserved(links: readonly Link[], { anchor, rows }: Preserve
   const root = own[after - 1]?.id;
   return [
     ...own.slice(0, after),
-    ...rows.map((row, index) => ({ id: row.id, parent: rows[index - 1]?.id ?? root, row })),
+    ...rows.map((row, index) => ({
+      id: row.id,
+      parent: rows[index - 1]?.id ?? root,
+      row,
+      entries: entries.get(row.id),
+    })),
     ...own.slice(after).map((link) => (link.parent === root ? { ...link, parent: last.id } : link)),
   ];
 }

@@ -95,7 +95,17 @@ function handedBack(kept: readonly Kept[]): Piece[] {
   });
 }
 
-type Pieces = Pick<NewContext, "brief" | "pieces" | "reminders" | "listings">;
+function toolLoads(context: readonly Row[], tail: readonly Kept[]): Kept[] {
+  const kept = new Set(tail.map(({ row }) => row));
+  const ids = new Set(context.flatMap((row) => (row.loadsTools && !kept.has(row) ? (row.results ?? []) : [])));
+  const rows = context.filter((row) => (row.calls ?? row.results)?.every((id) => ids.has(id)));
+  return withThinking(
+    rows.map((row) => ({ row })),
+    context,
+  );
+}
+
+type Pieces = Pick<NewContext, "brief" | "pieces" | "reminders" | "listings" | "toolLoads">;
 
 function undone({ restored, later }: Extract<Rewrite, { kind: "undo" }>, isHeld: (row: Row) => boolean): Pieces {
   // From the first row that Claude Code holds, it holds them all, and their asides travel with them.
@@ -115,7 +125,12 @@ function undone({ restored, later }: Extract<Rewrite, { kind: "undo" }>, isHeld:
     held.map((row) => ({ row })),
     held,
   );
-  return { pieces: [...messages, ...handedBack(kept), said("user", UNDO_NOTE)], reminders, listings: [] };
+  return {
+    pieces: [...messages, ...handedBack(kept), said("user", UNDO_NOTE)],
+    reminders,
+    listings: [],
+    toolLoads: [],
+  };
 }
 
 /** A new context in the form that the mod hands to Claude Code. `held` is the handle of each row that it holds. */
@@ -132,6 +147,7 @@ export function newContextFor(rewrite: Rewrite, context: readonly Row[], held: r
     brief: rewrite.brief,
     pieces: handedBack(keptWithThinking(rewrite, context).filter(({ row }) => isHeld(row))),
     reminders: rewrite.kind === "compact" ? rewrite.restored.map((row) => restoredText(row, textOf(row))) : [],
+    toolLoads: rewrite.kind === "compact" ? handedBack(toolLoads(context.filter(isHeld), rewrite.tail)) : [],
     listings: context.filter(isListing).map(textOf).filter(Boolean),
   };
 }

@@ -11,18 +11,22 @@ import { lineAfter, listedBy } from "./branch.ts";
 import { isMessage, type Link, walk, withPreserved } from "./chain.ts";
 import { UNDO_NOTE } from "./mod/protocol.ts";
 import { followQueue, lacksMidTurnRecords, type Queued } from "./queue.ts";
-import { blocksOf, factsOf, shapeOf } from "./record.ts";
+import { factsOf, shapeOf, toolsLoadedBy } from "./record.ts";
+
+/** The boundary that opened a window. */
+interface Opening {
+  id: string;
+  anchor: string;
+  offset: number;
+  opensFile: boolean;
+  /** The ids that it lists, the rows of those found so far, and the ids still to be found. */
+  listed: string[];
+  rows: Row[];
+  missing: string[];
+}
 
 export interface Carry {
-  /** The boundary that opened the window, with the rows that it lists. If one is missing, all are `dropped`. */
-  opening?: {
-    id: string;
-    anchor: string;
-    rows: Row[];
-    dropped?: Row[];
-    listed: readonly unknown[];
-    opensFile: boolean;
-  };
+  opening?: Opening;
   /** The context that the boundary replaced, which is what a copy can be a copy of. */
   replaced: Row[];
   stamp: Stamp;
@@ -83,7 +87,7 @@ export class ClaudeReader implements Reader<Carry> {
     const context = this.#close(shows);
     return {
       context,
-      stranded: [...(this.#state.opening?.dropped ?? []), ...this.#stranded],
+      stranded: this.#stranded,
       model: this.#state.model,
       linesFor: (rewrite, now) => linesFor(rewrite, context, this.#state.stamp, now),
     };
@@ -202,12 +206,8 @@ export class ClaudeReader implements Reader<Carry> {
     stamp.version = string(record.version) || stamp.version;
     stamp.sessionId = string(record.sessionId) || stamp.sessionId;
     if (state.isSubagent) stamp.agentId = string(record.agentId);
-    if (fields(record.toolUseResult).matches) {
-      const found = blocksOf(record).flatMap((block) =>
-        items(block.content).map((part) => string(fields(part).tool_name)),
-      );
-      stamp.discoveredTools = [...new Set([...stamp.discoveredTools, ...found.filter(Boolean)])];
-    }
+    const loaded = toolsLoadedBy(record);
+    if (loaded.length > 0) stamp.discoveredTools = [...new Set([...stamp.discoveredTools, ...loaded])];
     return hasChanged ? { kind: "setting", directory: cwd, branch: gitBranch, mode } : undefined;
   }
 
@@ -220,43 +220,39 @@ export class ClaudeReader implements Reader<Carry> {
     const replaced = this.#close();
     const from = replaced.findIndex((row) => row.id === segment.headUuid);
     const to = replaced.findIndex((row) => row.id === segment.tailUuid);
-    const { rows, isWhole } = preserved.uuids
-      ? this.#listed(items(preserved.uuids).map(string), line)
-      : { rows: replaced.slice(from < 0 ? replaced.length : from, to + 1), isWhole: true };
-    const carried = rows.map((row) => ({ ...row, isCarried: true, inputTokens: undefined }));
+    const listed = preserved.uuids
+      ? items(preserved.uuids).map(string)
+      : replaced.slice(from < 0 ? replaced.length : from, to + 1).map((row) => row.id);
+    const known = new Map<string, Row | undefined>(
+      [...(this.#state.opening?.rows ?? []), ...replaced].map((row) => [row.id, row]),
+    );
+    for (const one of listed) if (this.#byId.has(one)) known.set(one, this.#byId.get(one)?.row);
+    const anchor = string(preserved.anchorUuid ?? segment.anchorUuid);
+    const opening = found({ id, anchor, offset: line.offset, opensFile, listed, rows: [], missing: listed }, known);
     this.#state.replaced = replaced;
-    this.#state.opening = {
-      id,
-      opensFile,
-      listed: listedBy(record),
-      anchor: string(preserved.anchorUuid ?? segment.anchorUuid),
-      ...(isWhole ? { rows: carried } : { rows: [], dropped: carried }),
-    };
+    // An undo lists records that an earlier boundary dropped.
+    this.#state.opening = record.evs ? this.#foundEarlier(opening) : opening;
     this.#open();
     this.#sink.boundary(line.line, replaced);
     if (record.evs === "undo") this.#sink.undone();
   }
 
-  /** The rows that a boundary lists. If one is nowhere in the file, Claude Code drops them all. */
-  #listed(ids: string[], boundary: Line): { rows: Row[]; isWhole: boolean } {
-    const known = new Map<string, Row | undefined>(this.#state.opening?.rows.map((row) => [row.id, row]));
-    for (const id of ids) if (this.#byId.has(id)) known.set(id, this.#byId.get(id)?.row);
-    const missing = new Set(ids.filter((id) => !known.has(id)));
-    if (missing.size > 0) {
-      // An undo lists records that an earlier boundary dropped. That is rare enough to be worth a second pass.
-      const originals = new Map<unknown, Row["at"]>();
-      for (const line of linesOf(this.#path)) {
-        if (line.offset >= boundary.offset) break;
-        const record = recordOf(line) ?? {};
-        const id = string(record.uuid);
-        const at = originals.get(record.copyOf) ?? addressOf(line.line);
-        originals.set(id, at);
-        const shape = missing.has(id) && shapeOf(record);
-        if (missing.has(id))
-          known.set(id, shape ? { id, at, span: spanOf(this.#path, line), ...shape } : known.get(id));
-      }
+  /** This is rare enough to be worth a second pass. */
+  #foundEarlier(opening: Opening): Opening {
+    if (opening.missing.length === 0) return opening;
+    const missing = new Set(opening.missing);
+    const known = new Map<string, Row | undefined>();
+    const originals = new Map<unknown, Row["at"]>();
+    for (const line of linesOf(this.#path)) {
+      if (line.offset >= opening.offset) break;
+      const record = recordOf(line) ?? {};
+      const id = string(record.uuid);
+      const at = originals.get(record.copyOf) ?? addressOf(line.line);
+      originals.set(id, at);
+      const shape = missing.has(id) && shapeOf(record);
+      if (missing.has(id)) known.set(id, shape ? { id, at, span: spanOf(this.#path, line), ...shape } : known.get(id));
     }
-    return { rows: ids.flatMap((id) => known.get(id) ?? []), isWhole: ids.every((id) => known.has(id)) };
+    return found(opening, known);
   }
 
   #open(): void {
@@ -280,10 +276,16 @@ export class ClaudeReader implements Reader<Carry> {
   }
 
   #close(shows?: readonly string[]): Row[] {
-    const { opening } = this.#state;
-    const links = opening ? withPreserved(this.#links, opening) : this.#links;
+    // A listed record can come after its boundary: in a fork, or where it was not yet on disk (2.1.358).
+    const late = this.#state.opening?.missing.flatMap((id) => this.#byId.get(id) ?? []);
+    const opening =
+      this.#state.opening &&
+      this.#foundEarlier(found(this.#state.opening, new Map(late?.map(({ id, row }) => [id, row]))));
+    // If one is nowhere in the file, Claude Code drops them all.
+    const isWhole = opening?.missing.length === 0;
+    const links = isWhole ? withPreserved(this.#links, opening) : this.#links;
     const { context, stranded, isRewound } = walk(links, shows);
-    this.#stranded = stranded;
+    this.#stranded = isWhole ? stranded : [...(opening?.rows ?? []), ...stranded];
     const retracted = links.flatMap(({ row }, index) => (isRewound[index] && row?.isCarried ? [row.at] : []));
     if (retracted[0]) this.#sink.entry({ kind: "retraction", at: retracted[0], of: retracted });
     links.forEach((link, index) => {
@@ -302,6 +304,17 @@ export class ClaudeReader implements Reader<Carry> {
     }
     this.#atBoundary = undefined;
   }
+}
+
+/** An opening with those of its missing records that are `known`. One that the model is never sent has no row. */
+function found(opening: Opening, known: ReadonlyMap<string, Row | undefined>): Opening {
+  const rows = new Map(opening.rows.map((row) => [row.id, row]));
+  for (const id of opening.missing) {
+    const row = known.get(id);
+    if (row) rows.set(id, { ...row, isCarried: true, inputTokens: undefined });
+  }
+  const missing = opening.missing.filter((id) => !known.has(id));
+  return { ...opening, rows: opening.listed.flatMap((id) => rows.get(id) ?? []), missing };
 }
 
 /** What a copy without `copyOf` shares with its original. Empty where nothing is telling enough. */

@@ -97,6 +97,11 @@ export function briefIn(record: Fields): string | undefined {
   return start === undefined || /^Summary:/m.test(text.slice(0, start)) ? undefined : text.slice(start);
 }
 
+export const toolsLoadedBy = (record: Fields): string[] =>
+  fields(record.toolUseResult).matches
+    ? blocksOf(record).flatMap((block) => items(block.content).flatMap((part) => string(fields(part).tool_name) || []))
+    : [];
+
 /** A record's place in a context; nothing if the model is never sent it. */
 export function shapeOf(record: Fields): Shape | undefined {
   if (record.type === "attachment") {
@@ -129,7 +134,8 @@ export function shapeOf(record: Fields): Shape | undefined {
       serverIds = [...(serverIds ?? []), string(block.tool_use_id ?? block.id)];
   }
   if (record.type === "user") {
-    if (ids.length > 0) return { role: "result", bytes, results: ids };
+    if (ids.length > 0)
+      return { role: "result", bytes, results: ids, loadsTools: toolsLoadedBy(record).length > 0 || undefined };
     if (blocks.length === 0) return { role: "thinking", bytes };
     if (isSummary(record)) return { role: "summary", bytes, isBrief: briefIn(record) !== undefined };
     const time = string(record.timestamp);

@@ -51,7 +51,7 @@ function routeFinding(env: Environment): Finding {
     case "alone":
       return note(
         "Route: alone. The mod cannot answer Claude Code's request for a summary here, so it replaces the context itself. " +
-          "Deferred tools must then be loaded again, PostCompact hooks get no text, and hosts show the brief as a prompt.",
+          "The list of files read is then not restored, PostCompact hooks get no text, and hosts show the brief as a prompt.",
       );
     case "none":
       return note(

@@ -7,6 +7,8 @@ import type { Host } from "./host.ts";
 let users: { window: string | undefined; percent: string | undefined } | undefined;
 let lastChange: Promise<unknown> = Promise.resolve();
 
+export const isArmed = (): boolean => users !== undefined;
+
 /** One change at a time, or a second conversation would read our values as the user's. */
 function inTurn<T>(change: () => Promise<T>): Promise<T> {
   const done = lastChange.then(change);

@@ -45,7 +45,8 @@ async function replace($: Host, event: Compaction, context: NewContext, next: Ne
   const skip = receipt && !supplied ? await runHooks(event, next) : undefined;
   if (skip) return { skip };
   await restore($, event, context);
-  return { messages: [...opening, ...tail], tokensBefore, tokensAfter };
+  const toolLoads = context.toolLoads.map((piece) => messageOf(piece, held));
+  return { messages: [...opening, ...toolLoads, ...tail], tokensBefore, tokensAfter };
 }
 
 export async function apply($: Host, event: Compaction, context: NewContext, next: Next): Promise<Compacted> {

@@ -40,7 +40,9 @@ export interface Host {
     id(): Promise<string>;
     model(): Promise<string>;
     info(): Promise<{ transcriptPath: string }>;
-    usage(): Promise<{ context: { tokens?: number; window: number } }>;
+    usage(options?: {
+      breakdown: "summary";
+    }): Promise<{ context: { tokens?: number; window: number; breakdown?: { autoCompactThreshold?: number } } }>;
     compact(): Promise<unknown>;
     append(row: { message: { type: "user"; content: Block[] }; agentId?: string }): Promise<unknown>;
   };

@@ -73,6 +73,8 @@ export interface NewContext {
   reminders: string[];
   /** Its environment and listings, which it sends again by itself, but within a turn one request late. */
   listings: string[];
+  /** The calls that loaded deferred tools, which stay loaded for as long as these are in the context. */
+  toolLoads: Piece[];
 }
 
 export interface NoteRequest {
@@ -136,8 +138,6 @@ export interface Answer {
   answer?: ToolAnswer;
   /** Without this and without an `error`, a compaction would gain too little. */
   compaction?: NewContext;
-  /** Without a compaction: the window is so full that Claude Code's own must run. */
-  isFull?: boolean;
   /** From a process that stood by: this answers the question that it was left. */
   wasHeard?: true;
   error?: string;

@@ -1,5 +1,5 @@
 import { BRIEF_MARK } from "../../../history/context.ts";
-import { arm, disarm } from "./arming.ts";
+import { arm, disarm, isArmed } from "./arming.ts";
 import { apply } from "./compact.ts";
 import { allAsked, ask, status, tell } from "./evs.ts";
 import type { Compacted, Compaction, Host, On } from "./host.ts";
@@ -68,6 +68,14 @@ async function tokensOf($: Host, agentId: string): Promise<number> {
   return total - (status()?.overhead ?? 0);
 }
 
+/** Whether Claude Code's own trigger is about due. To skip a compaction then can end the turn. */
+async function isFull($: Host, agentId: string): Promise<boolean> {
+  const [tokens, { context }] = await Promise.all([tokensOf($, agentId), $.session.usage({ breakdown: "summary" })]);
+  // While the trigger is armed, that figure is of our making.
+  const due = (!isArmed() && context.breakdown?.autoCompactThreshold) || context.window * NEAR;
+  return tokens + (status()?.overhead ?? 0) >= due * 0.9;
+}
+
 async function reasonToCompact($: Host, agentId: string): Promise<Loop["wanted"]> {
   const known = status();
   if (isOff || !known || known.mode === "off" || route() === "none") return undefined;
@@ -133,7 +141,8 @@ async function compact(
   const loop = loopOf(agentId);
   const { wanted } = loop;
   // The trigger is one for the whole process, so it also fires in conversations that are not due.
-  if (event.trigger === "auto" && isWanted() && !wanted) return { skip: "evs is compacting another conversation" };
+  if (event.trigger === "auto" && isWanted() && !wanted && !(await isFull($, agentId)))
+    return { skip: "evs is compacting another conversation" };
   const known = status();
   const isAsked = wanted !== undefined || event.trigger !== "auto";
   const isOurs = !isOff && known?.mode !== "off" && (isAsked || (known?.mode === "on" && known.isAutomatic));
@@ -149,7 +158,7 @@ async function compact(
   if (!isOurs) return native();
 
   const trigger = wanted ?? (isAsked ? "manual" : "claude");
-  const { compaction, error, isFull } = await askToCompact($, {
+  const { compaction, error } = await askToCompact($, {
     ask: "compact",
     trigger,
     agentId: event.agentId,
@@ -159,13 +168,14 @@ async function compact(
   });
   if (trigger === "queued") isOrderWaiting = false;
   if (error && trigger === "queued") tell($, `evs could not do what the shell asked: ${error}`);
-  else if (error)
+  // Where it was only our wish, Claude Code would not have compacted yet.
+  const isDue = !compaction && (!wanted || (await isFull($, agentId)));
+  if (error && trigger !== "queued")
     tell(
       $,
-      `evs could not compact, so Claude Code's own compaction ${wanted ? "will run when it is due" : "runs"}: ${error}`,
+      `evs could not compact, so Claude Code's own compaction ${isDue ? "runs" : "will run when it is due"}: ${error}`,
     );
-  // Where it was only our wish, Claude Code would not have compacted yet.
-  if (!compaction && (!wanted || isFull)) return native();
+  if (isDue) return native();
   const outcome = compaction ? await apply($, event, compaction, next) : { skip: "evs left the context as it is" };
   if ("skip" in outcome) noteMiss(loop);
   else noteCompaction(loop, compaction?.tokensAfter ?? 0);
