@@ -102,6 +102,8 @@ export interface Sink {
   undone(): void;
   /** Each whole record of the transcript's own file that the reader parses. */
   record?(record: Fields, line: Line): void;
+  /** The path of a copy of a transcript that this one carries on, and that only the archive still has. */
+  archived?(name: string): string | undefined;
   /** A line that is not a JSON record. */
   unreadable(line: number): void;
 }

@@ -3,6 +3,8 @@ import type { Digest } from "./digest/digest.ts";
 
 /** An account of one span of a session, written once. */
 export interface Note {
+  /** The transcript that its addresses are of, where that is not the session's first: a revert starts another. */
+  file?: string;
   from?: Address;
   to: Address;
   /** The model that wrote it. Without one, it is a summary that the user gave. */

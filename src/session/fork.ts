@@ -3,14 +3,16 @@ import { dirname } from "node:path";
 import type { Session } from "../agents/agent.ts";
 import type { Copy } from "../agents/copier.ts";
 import { TOOLKITS } from "../agents/toolkits.ts";
+import { partsOf } from "../history/address.ts";
 import type { Environment } from "../system/environment.ts";
 import { unlessMissing, usageError } from "../system/errors.ts";
 import { makeFolder } from "../system/folder.ts";
 import { writeLines } from "../system/write-lines.ts";
 import { addKeep, keepsOf } from "./keeps.ts";
-import { readNotes, saveNote } from "./notes.ts";
+import { notesOf, saveNote } from "./notes.ts";
 import { openingRecords } from "./open.ts";
 import { originOf, setOrigin } from "./origin.ts";
+import { removedAlong } from "./parent.ts";
 import { addRemoval, removalsOf } from "./removed.ts";
 import { isCompacted, markCompacted } from "./signs.ts";
 import { Store } from "./store.ts";
@@ -40,13 +42,15 @@ function writeCompanions({ companions }: Copy): void {
 /** What was removed from the source stays out of the copy's briefs and recall. */
 function inheritRemovals(source: Session, session: Session, { moved }: Copy, env: Environment): void {
   const removals = removalsOf(source, env);
-  if (removals.length === 0) return;
+  const inherited = removedAlong(source, env).filter((at) => partsOf(at).session !== "");
+  if (removals.length + inherited.length === 0) return;
   const depthOf = (one: Session): number => readTranscript(one, env, { skipsDigest: true }).compactions.length;
   // The compactions of a history that the source only continued are the copy's own.
   const gained = depthOf(session) - depthOf(source);
   // A removal holds once the file has grown past this size.
   const size = statSync(session.path).size - 1;
   const store = new Store(env, session.id);
+  if (inherited.length > 0) addRemoval(store, session.path, { addresses: inherited.map(moved), depth: 0, size });
   for (const { addresses, depth } of removals)
     addRemoval(store, session.path, { addresses: addresses.map(moved), depth: depth + gained, size });
 }
@@ -54,7 +58,7 @@ function inheritRemovals(source: Session, session: Session, { moved }: Copy, env
 /** What evs itself knows of the source, and the copy's briefs need. */
 function inherit(source: Session, session: Session, { moved }: Copy, env: Environment): void {
   const [old, store] = [new Store(env, source.id), new Store(env, session.id)];
-  for (const note of readNotes(old))
+  for (const note of notesOf({ session: source, env }))
     saveNote(store, { ...note, from: note.from && moved(note.from), to: moved(note.to) });
   for (const { scope, text } of keepsOf({ env, session: source }))
     if (scope === "session") addKeep({ env, session }, text, scope);

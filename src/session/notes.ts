@@ -12,7 +12,7 @@ import { isAddress, isText, optional, shaped } from "../system/shape.ts";
 import type { Bench } from "./bench.ts";
 import { log } from "./log.ts";
 import { labelled } from "./origin.ts";
-import { ancestorsOf } from "./parent.ts";
+import { ancestorsOf, revisionOf } from "./parent.ts";
 import { removedFrom } from "./removed.ts";
 import { Store } from "./store.ts";
 import type { Transcript } from "./transcript.ts";
@@ -36,19 +36,22 @@ export const labelledNote = (note: Note, label: string): Note => ({
 
 /** A session's notes, after those of the sessions that it was forked from. A model's may retell a line that was removed. */
 export function notesOf({ session, env }: Pick<Bench, "session" | "env">, without: Iterable<Address> = []): Note[] {
-  const cleanIn = (one: Listed, more: Iterable<Address> = []): Note[] => {
+  const cleanIn = (one: Listed, name: string, more: Iterable<Address> = []): Note[] => {
     const removed = [...removedFrom(one, env), ...more].map((at) => partsOf(at).line);
-    return readNotes(new Store(env, one.id)).filter(
-      ({ from = "#0", to, model }) =>
-        !model ||
-        partsOf(to).session !== "" ||
-        !removed.some((line) => line >= partsOf(from).line && line <= partsOf(to).line),
-    );
+    const all = readNotes(new Store(env, one.id));
+    return all
+      .flatMap(({ file = one.id, ...note }) => (file === name ? [note] : []))
+      .filter(
+        ({ from = "#0", to, model }) =>
+          !model ||
+          partsOf(to).session !== "" ||
+          !removed.some((line) => line >= partsOf(from).line && line <= partsOf(to).line),
+      );
   };
   const inherited = ancestorsOf(session, env)
     .reverse()
-    .flatMap(({ id, path = "" }) => cleanIn({ id, path }).map((note) => labelledNote(note, labelOf(id))));
-  return [...inherited, ...cleanIn(session, without)];
+    .flatMap(({ id, name, path = "" }) => cleanIn({ id, path }, name).map((note) => labelledNote(note, labelOf(name))));
+  return [...inherited, ...cleanIn(session, revisionOf(session, env) ?? session.id, without)];
 }
 
 export const notesDamage = (store: Store): string[] => store.damageIn(FILE, isNote, "note");
@@ -108,7 +111,7 @@ async function redacted({ question, record }: NoteRequest): Promise<Question> {
 
 /** Logs a call for a note, and stores what came of it. `outcome` is the answer, or the reason why there is none. */
 export function takeNote(
-  { store, env }: Bench,
+  { session, store, env }: Bench,
   about: NoteRequest["span"] & { model: string },
   ms: number,
   outcome: Said | string,
@@ -119,7 +122,7 @@ export function takeNote(
   }
   const { text, inputTokens, outputTokens } = outcome;
   log(store, env, { event: "note", result: "success", model: about.model, inputTokens, outputTokens, ms });
-  if (text.trim()) saveNote(store, { ...about, text: head(text.trim(), NOTE_BYTES) });
+  if (text.trim()) saveNote(store, { ...about, file: revisionOf(session, env), text: head(text.trim(), NOTE_BYTES) });
 }
 
 /** Shows that something is being waited for, until disposed. `giveUp` ends the wait at the user's wish. */

@@ -10,6 +10,7 @@ import { modeOf, type Order, setMode } from "./control.ts";
 import { keepsDamage } from "./keeps.ts";
 import { log } from "./log.ts";
 import { notesDamage, saveNote } from "./notes.ts";
+import { revisionOf } from "./parent.ts";
 import { rank } from "./rank.ts";
 import { archiveFirst } from "./recall/feed.ts";
 import { addRemoval, undoRemovals } from "./removed.ts";
@@ -69,7 +70,10 @@ export function append(bench: Bench, transcript: Transcript, rewrite: Rewrite, l
 /** What later briefs must know of a new context. */
 export function remember(bench: Bench, transcript: Transcript, order: Order, rewrite: Rewrite): void {
   if (order.kind === "compact" && order.wish.summary)
-    saveNote(bench.store, noteUpToNow(transcript.digest, order.wish.summary));
+    saveNote(bench.store, {
+      ...noteUpToNow(transcript.digest, order.wish.summary),
+      file: revisionOf(bench.session, bench.env),
+    });
   noteRemovals(bench, transcript, rewrite);
 }
 

@@ -54,3 +54,10 @@ export function removedAlong(session: Session, env: Environment): Address[] {
     ),
   ];
 }
+
+/** What addresses call a session's transcript, if a revert has made that something other than the session's id. */
+export function revisionOf(session: Session, env: Environment): string | undefined {
+  if (session.agent.forkOf || !existsSync(session.path)) return undefined;
+  const { name } = session.agent.kinOf(openingRecords(session), session, env);
+  return name === session.id ? undefined : name;
+}

@@ -49,13 +49,14 @@ function change(store: Store, old: Removal[], removals: Removal[], landing?: Lan
   store.save<Saved>(REMOVED_FILE, next ? { removals: old, next } : { removals });
 }
 
+function isMadeIn(path: string, { size, proof }: Removal): boolean {
+  const now = statSync(path, { throwIfNoEntry: false })?.size;
+  return now === undefined || !proof || (now > size && proof === proofOf(path, size));
+}
+
 /** The removals that were made in this very file. */
 export function removalsOf({ id, path }: Listed, env: Environment): Removal[] {
-  const removals = removalsIn(new Store(env, id), path);
-  const now = removals.length > 0 ? statSync(path, { throwIfNoEntry: false })?.size : undefined;
-  const holds = ({ size, proof }: Removal): boolean =>
-    now === undefined || !proof || (now > size && proof === proofOf(path, size));
-  return removals.filter(holds);
+  return removalsIn(new Store(env, id), path).filter((removal) => isMadeIn(path, removal));
 }
 
 /** What `evs remove` has taken out of a session, and so out of its briefs and recall. */
@@ -77,7 +78,8 @@ export function undoRemovals(store: Store, path: string, depth: number, landing?
   change(
     store,
     old,
-    old.filter((removal) => removal.depth < depth),
+    // A thread that was reverted has removals in its earlier files too.
+    old.filter((removal) => removal.depth < depth || !isMadeIn(path, removal)),
     landing,
   );
 }

@@ -13,10 +13,10 @@ import { isCompressed } from "../system/zstd.ts";
 import { type Abandoned, holds, inForce, isSame } from "./abandoned.ts";
 import { type Folded, loadCheckpoint, proofOf, saveCheckpoint } from "./checkpoint.ts";
 import { openSession } from "./open.ts";
-import { labelled, labelledEntry, originOf } from "./origin.ts";
-import { ancestorsOf } from "./parent.ts";
-import { unpack } from "./recall/unpack.ts";
-import { removedFrom } from "./removed.ts";
+import { labelledEntry, originOf } from "./origin.ts";
+import { removedAlong } from "./parent.ts";
+import { unpack, unpackUntilExit } from "./recall/unpack.ts";
+
 import type { Store } from "./store.ts";
 
 /** Saving a checkpoint takes about as long as reading this much again. */
@@ -160,6 +160,7 @@ export class Follower {
         },
         record: options.onRecord && ((record, line) => line.line > this.#told.line && options.onRecord?.(record, line)),
         rewound: (from) => this.#abandon({ from, to: this.#next.line }),
+        archived: (name) => unpackUntilExit(name, env),
         undone: () => compactions.splice(-2),
         unreadable: (line) => unreadable.length < MOST_UNREADABLE && unreadable.push(line),
       },
@@ -223,17 +224,6 @@ export class Follower {
     const checkpoint = { ...this.#folded, ...this.#lists, abandoned, next, carry };
     saveCheckpoint(store, this.#session.path, [...this.#removed].join(), checkpoint);
   }
-}
-
-/** What was removed from a session, and from those whose transcripts its reader goes through. */
-function removedAlong(session: Session, env: Environment): Address[] {
-  const ancestors = session.agent.forkOf ? [] : ancestorsOf(session, env);
-  return [
-    ...removedFrom(session, env),
-    ...ancestors.flatMap(({ id, path = "" }) =>
-      [...removedFrom({ id, path }, env)].map((at) => labelled(at, labelOf(id))),
-    ),
-  ];
 }
 
 /** A handoff or a fork carries on another session's originals, from its transcript or else from the archive. */

@@ -27,7 +27,8 @@ export const codex: Agent<Carry> = {
     "Quit it, wait a minute for its background server to let go of the thread, and run this again; " +
     `or carry on under evs: evs codex resume ${session.id}. ` +
     `If no Codex is running, delete ${lockOf(session)}.`,
-  reader: ({ path }, sink, env, carry) => new CodexReader(path, sink, (id) => findRollout(id, path, env), carry),
+  reader: ({ path }, sink, env, carry) =>
+    new CodexReader(path, sink, (id) => findRollout(id, path, env) ?? sink.archived?.(id), carry),
   ownsModel: (name) => /^(gpt-|o\d)/.test(name),
   ask,
   runHooks,

@@ -31,3 +31,16 @@ export function unpack(name: string, env: Environment): Unpacked | undefined {
   if (!path) remove();
   return path ? { path, [Symbol.dispose]: remove } : undefined;
 }
+
+const lasting = new Map<string, string | undefined>();
+
+/** For a transcript whose lines are fetched again long after the reading, as those of a Codex fork's parent are. */
+export function unpackUntilExit(name: string, env: Environment): string | undefined {
+  const key = join(evsHome(env), name);
+  if (!lasting.has(key)) {
+    const unpacked = unpack(name, env);
+    if (unpacked) process.once("exit", () => unpacked[Symbol.dispose]());
+    lasting.set(key, unpacked?.path);
+  }
+  return lasting.get(key);
+}
