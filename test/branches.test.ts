@@ -38,7 +38,10 @@ test("whatever is rewound and compacted, the digest holds the work of the newest
     turn("first");
     for (const [at, [move, pick]] of played.entries()) {
       if (move === "compact") {
-        const [, copy] = t.compactByMod("[evs brief: x]", pick % 2 ? branch.at(-1).kept : []);
+        const [, copy] = t.compactByMod(
+          "[evs brief: x]",
+          pick % 2 && played[at - 1]?.[0] !== "compact" ? branch.at(-1).kept : [],
+        );
         // The terminal offers the copy of a kept prompt as well as the original.
         if (copy && pick % 4 === 1) branch.at(-1).prompt = copy;
         t.reply("Carrying on.");
@@ -136,7 +139,7 @@ describe("in the terminal", () => {
     await tui.submit("/branch");
     await tui.waitFor(/Branched/i);
     await turn("THIRD", rounds(8, 4000, 20));
-    expect(briefIn(main().at(-1))).toMatch(/User [0-9a-f]{8}#\d+:\n```\nFIRST[\s\S]*Amounts are in cents/);
+    expect(briefIn(main().at(-1))).toMatch(/User \S+:\n```\nFIRST[\s\S]*Amounts are in cents/);
   });
 });
 

@@ -28,7 +28,7 @@ const calling = (...calls) => ({ content: calls.map((call) => toolUse(...call)) 
 test("a piped prompt over the threshold arrives whole, and stays for as long as it is being worked on", async () => {
   const { agent, mock, main, summaries } = await setUp();
   const input = lines("Log", 4000);
-  mock.setReply(sequence([...rounds(14, 4000), say("Done.")]));
+  mock.setReply(sequence([...rounds(18, 4000), say("Done.")]));
   expect(await agent.print(["List what is wrong."], { via, input })).toMatchObject({ result: "Done." });
   expect(main().filter((request) => !has(request, input)).length).toBe(0);
   // Not while that would free little, but in the end.
@@ -66,7 +66,7 @@ test("a skill stays whole when it has just been loaded, and for the rest of its 
       .slice(7)
       .filter((request) => !has(request, steps)).length,
   ).toBe(0);
-  expect(briefIn(main()[7])).toBeDefined();
+  expect(briefIn(main()[8])).toBeDefined();
   expect((await log()).length).toBeGreaterThan(1);
 });
 

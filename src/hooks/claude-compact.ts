@@ -2,7 +2,7 @@ import type { Answer, Question } from "../agents/claude/mod/protocol.ts";
 import { newContextFor } from "../agents/claude/pieces.ts";
 import type { Bench } from "../session/bench.ts";
 import { type Order, queuedOrder, setQueuedOrder } from "../session/control.ts";
-import { catchUp, rewriteLive } from "../session/live.ts";
+import { catchUp, rewriteLive, thresholdOf } from "../session/live.ts";
 import { log } from "../session/log.ts";
 import { announce, remember } from "../session/order.ts";
 import { type Gauge, gaugeOf, setGauge } from "../session/signs.ts";
@@ -10,6 +10,9 @@ import { Store } from "../session/store.ts";
 import type { Follower } from "../session/transcript.ts";
 import { UserError } from "../system/errors.ts";
 import { gauged, sessionOf, statusOf } from "./claude-status.ts";
+
+/** The mod's estimate may be off by this much. */
+const LEAST_OF_THRESHOLD = 0.75;
 
 /** The status line says `Compacting` for as long as this is held. */
 function showCompacting(store: Store): Disposable {
@@ -44,6 +47,9 @@ export async function compact(
 
   using _shown = showCompacting(bench.store);
   const transcript = await catchUp(bench, question, ahead?.follower);
+  // The mod goes by Claude Code's figure, which a response with server tools can double.
+  const threshold = thresholdOf(bench, question.windowTokens, transcript.meter.overhead ?? 0);
+  if (trigger === "threshold" && transcript.tokens < threshold * LEAST_OF_THRESHOLD) return { notices: [] };
   const { rewrite, warnings } = await rewriteLive(
     bench,
     transcript,

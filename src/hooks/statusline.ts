@@ -31,9 +31,11 @@ function conversationTokens(window: Fields, path: string, store: Store, gauge: G
     return overhead === undefined ? undefined : Math.max(0, total - overhead);
   };
   const reported = tokensIn(window.current_usage);
-  if (reported > 0) return lessOverhead(reported);
-  if (!existsSync(path)) return 0;
-  const latest = latestIn(path);
+  const isWritten = existsSync(path);
+  const latest = isWritten ? latestIn(path) : undefined;
+  if (reported > 0)
+    return lessOverhead(latest?.kind === "request" && latest.summed === reported ? latest.total : reported);
+  if (!isWritten) return 0;
   if (latest?.kind === "compaction") {
     // The boundary's figure is Claude Code's own estimate, and serves for a compaction that evs had no part in.
     const isGauged = gauge?.tokens !== undefined && gaugeTimeMs(store) > latest.timeMs - BOUNDARY_LAG_MS;

@@ -66,9 +66,15 @@ export function forkOf(session: Session, matters: (id: string) => boolean): Fork
     .map(string)
     .find((one) => WHOLE_ID.test(one) && one !== session.id);
   if (!id) return isPartial ? undefined : firstTwinOf(session, first.uuid, matters);
+  // The archive is fed before a compaction, so its copy of the parent may end just short of that boundary.
   const startIn = (path: string): number | undefined => {
-    for (const line of linesOf(path)) if (isRecord(line, string(first.uuid))) return line.line;
-    return undefined;
+    const before = string(first.logicalParentUuid);
+    let last: number | undefined;
+    for (const line of linesOf(path)) {
+      if (isRecord(line, string(first.uuid))) return line.line;
+      if (last || (before && isRecord(line, before))) last = line.line;
+    }
+    return last;
   };
   return { id, path: pathOf(id, session.path), startIn: isPartial ? startIn : undefined };
 }

@@ -32,7 +32,9 @@ export function firstOverhead(path: string): number | undefined {
   return calibrate(newMeter(BYTES_PER_TOKEN), rows).overhead;
 }
 
-export type Latest = { kind: "request"; total: number } | { kind: "compaction"; tokens?: number; timeMs: number };
+/** `summed` is the total over all passes of a response, which is what Claude Code tells the status line. */
+export type Latest =
+  { kind: "request"; total: number; summed: number } | { kind: "compaction"; tokens?: number; timeMs: number };
 
 /** The last thing to have changed the context, if it is near the end. */
 export function latestIn(path: string): Latest | undefined {
@@ -51,7 +53,8 @@ export function latestIn(path: string): Latest | undefined {
         timeMs: Date.parse(string(timestamp)),
       };
     const total = tokensIn(fields(message).usage);
-    if (total > 0) return { kind: "request", total };
+    if (total > 0)
+      return { kind: "request", total, summed: tokensIn({ ...fields(fields(message).usage), iterations: [] }) };
   }
   return undefined;
 }
