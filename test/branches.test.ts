@@ -20,10 +20,13 @@ const calling = (name, input) => ({ content: [toolUse(name, input)] });
 
 test("whatever is rewound and compacted, the digest holds the work of the newest branch and no other", () => {
   const env = home();
-  const moves = fc.array(fc.tuple(fc.constantFrom("turn", "turn", "compact", "rewind"), fc.nat()), {
-    minLength: 4,
-    maxLength: 24,
-  });
+  const moves = fc.array(
+    fc.tuple(fc.constantFrom("turn", "turn", "compact", "rewind", "rewind and compact"), fc.nat()),
+    {
+      minLength: 4,
+      maxLength: 24,
+    },
+  );
   let crossings = 0;
   const property = fc.property(moves, (played) => {
     const t = new ClaudeTranscript();
@@ -37,10 +40,14 @@ test("whatever is rewound and compacted, the digest holds the work of the newest
     };
     turn("first");
     for (const [at, [move, pick]] of played.entries()) {
-      if (move === "compact") {
+      if (move === "rewind and compact" && branch.length > 1) {
+        t.rewindTo(branch.splice(1 + (pick % (branch.length - 1)))[0].prompt);
+        t.compactByMod("[evs brief: x]", []);
+        t.reply("Carrying on.");
+      } else if (move === "compact") {
         const [, copy] = t.compactByMod(
           "[evs brief: x]",
-          pick % 2 && played[at - 1]?.[0] !== "compact" ? branch.at(-1).kept : [],
+          pick % 2 && !played[at - 1]?.[0].endsWith("compact") ? branch.at(-1).kept : [],
         );
         // The terminal offers the copy of a kept prompt as well as the original.
         if (copy && pick % 4 === 1) branch.at(-1).prompt = copy;
@@ -132,13 +139,18 @@ describe("in the terminal", () => {
     expect(wholeTextOf(main().at(-1))).toContain("Mind the gap.");
   });
 
-  test("/branch has its parent's originals", async () => {
-    const { tui, turn, main } = await begun();
+  test("/branch has its parent's originals and keeps, and not what was removed", async () => {
+    const { box, tui, turn, main, log } = await begun();
+    const [, regret] = /`regret.ts` \(written, 1 edit, #(\d+)/.exec(briefIn(main().at(-1)));
+    await box.evs(["remove", "last", regret]);
+    await until(async () => (await log()).at(-1).result === "success");
     await tui.submit("/evs keep Amounts are in cents.");
     await tui.waitFor("Kept in every brief");
     await tui.submit("/branch");
     await tui.waitFor(/Branched/i);
     await turn("THIRD", rounds(8, 4000, 20));
+    expect(briefIn(main().at(-1))).toContain("THIRD");
+    expect(briefIn(main().at(-1))).not.toContain("regret.ts");
     expect(briefIn(main().at(-1))).toMatch(/User \S+:\n```\nFIRST[\s\S]*Amounts are in cents/);
   });
 });
@@ -186,7 +198,10 @@ describe("a session that carries on another", () => {
       calling("mcp__evs__show", {
         address: /User (\S+):\n```\nNever rename the table ledger_9_/.exec(briefIn(request))[1],
       });
-    mock.setReply(sequence([show, say("Done.")]));
+    // Claude Code writes a fork with a lag, which only a mock can outrun.
+    const written = () =>
+      agent.transcripts().length > 1 && readFileSync(agent.transcripts().at(-1), "utf8").includes('Look it up."}');
+    mock.setReply(sequence([(request) => until(written).then(() => show(request)), say("Done.")]));
     await agent.print(["Look it up.", "--resume", id, "--fork-session"], { via });
     expect(wholeTextOf(main().at(-1)).split("[evs recall")[1]).toContain(RULES[9]);
   });
@@ -203,4 +218,13 @@ describe("a session that carries on another", () => {
       expect(readFileSync(run.agent.transcripts().at(-1), "utf8")).toContain("compact_boundary");
     },
   );
+
+  test("has the user's words from its brief, once the originals are nowhere", async () => {
+    const run = await parent();
+    await run.agent.print(["Hello.", "--resume", run.id, "--fork-session"]);
+    rmSync(run.path);
+    for (const name of ["archive", "sessions"]) rmSync(join(run.box.home, ".evs", name), { recursive: true });
+    const brief = await expectAllOfIt(run, ["--continue"]);
+    expect(brief).toMatch(new RegExp(`User ${run.id.slice(0, 8)}#\\d+:\n\`\`\`\n${RULES[3]}`));
+  });
 });

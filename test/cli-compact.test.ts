@@ -36,7 +36,9 @@ describe("compact", () => {
   });
 
   test("--to bounds the result in any form, and beats the config's target", async () => {
-    const { box, compact } = setUp();
+    const t = long(new ClaudeTranscript());
+    t.reply("Built.");
+    const { box, compact } = setUp(String(t));
     box.writeConfig({ claude: { autoCompact: { target: "2k" } } });
     const sizeAfter = async (...args: string[]) => (await compact("--dry-run", ...args)).tokensAfter;
     expect(await sizeAfter()).toBeLessThanOrEqual(2000);

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { parse } from "./support/briefs.ts";
 import { claude } from "./support/claude.ts";
 import { codex } from "./support/codex.ts";
 import { corpus } from "./support/corpus.ts";
@@ -52,15 +53,20 @@ describe.runIf(process.env.EVS_CORPUS).each(["claude", "codex"])("real %s sessio
       (await box.evs(["compact", id, "--to", "30k", "--model", "none", "--json"])).stdout,
     );
     expect(result).toBe("written");
-    expect(tokensAfter).toBeLessThanOrEqual(30_000);
+    // The target gives way to the skills that the request is following.
+    const followed = parse(brief).blocks.filter(({ label }) => /^A command, skill.*\):$/.test(label));
+    const most = 30_000 + followed.reduce((sum, { text }) => sum + text.length / 2.5, 0);
+    expect(tokensAfter).toBeLessThanOrEqual(most);
     const compacted = readFileSync(path);
     expect(compacted.subarray(0, original.length).equals(original)).toBe(true);
     const after = await resume();
     expect(mock.requests).toHaveLength(1);
-    expect(after[0].slice(0, 200)).toBe(`user ${brief}`.slice(0, 200));
+    // Codex keeps old prompts ahead of a summary.
+    const opening = name === "codex" ? after.find((line) => line.startsWith("user [evs brief")) : after[0];
+    expect(opening.slice(0, 200)).toBe(`user ${brief}`.slice(0, 200));
     expect(JSON.stringify(mock.requests.at(-1).body)).toContain(JSON.stringify(brief).slice(1, -1));
     expect(after.length > 3 || tail.length < 4).toBe(true);
-    expect(Buffer.byteLength(after.join(""))).toBeLessThan(30_000 * { claude: 2.8, codex: 3.6 }[name]);
+    expect(Buffer.byteLength(after.join(""))).toBeLessThan(most * { claude: 2.8, codex: 3.6 }[name]);
 
     writeFileSync(path, compacted);
     expect(await box.evs(["undo", id])).toMatchObject({ code: 0 });

@@ -88,7 +88,7 @@ const REAL = {
   },
 };
 
-test("when the mod's hook is killed as it writes, Claude Code compacts by itself and carries on", async () => {
+test("when the mod's hook is killed as it writes, Claude Code carries on", async () => {
   const box = scratch();
   box.writeConfig({ claude: { autoCompact: { threshold: "8k", target: "3k", model: "none" } } });
   const agent = await claude(box, { reply: sequence([...rounds(4, 3000), say("All done.")]) });
@@ -97,7 +97,8 @@ test("when the mod's hook is killed as it writes, Claude Code compacts by itself
     TRIPWIRE: JSON.stringify({ only: "compacted.json", at: 0, share: 0.5 }),
   };
   const { result, session_id } = await agent.print([RULE], { via: "evs", env });
-  expect([result, agent.mock.requests.some(({ kind }) => kind === "compact")]).toEqual(["All done.", true]);
+  expect([result, agent.mock.problems()]).toEqual(["All done.", []]);
+  expect(filesUnder(join(box.home, ".evs")).filter((name) => name.endsWith("compacted.json"))).toEqual([]);
 
   expect(await box.evs(["compact", session_id, "--summary", "So far, so good."])).toMatchObject({ code: 0 });
   await agent.print(["--resume", session_id, "Go on."]);

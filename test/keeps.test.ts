@@ -18,6 +18,7 @@ function setUp(begin = AGENT_DIALECTS[0][1]) {
     const agent = begin(cwd);
     agent.t.prompt(REQUEST);
     browse(agent, 30);
+    agent.t.reply("Read.");
     return box.write(`${serial}.jsonl`, String(agent.t).replaceAll(agent.t.id, agent.t.id.slice(0, -1) + serial));
   }
   const compact = async (path: string, to = "2k") =>

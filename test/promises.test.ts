@@ -27,6 +27,7 @@ import {
 } from "./support/generate.ts";
 import { type Item, textOf } from "./support/openai-items.ts";
 import { problemsOf as openaiProblems } from "./support/openai-problems.ts";
+import { THINKERS } from "./support/thinking-rules.ts";
 import { recordsIn, sizeOf } from "./support/transcripts.ts";
 import { bash, ClaudeTranscript } from "./support/transcripts-claude.ts";
 import { CodexTranscript, shell } from "./support/transcripts-codex.ts";
@@ -65,6 +66,7 @@ const AGENTS = {
   claude: {
     begin() {
       const t = new ClaudeTranscript();
+      t.model = THINKERS.bound;
       t.prompt(FIRST);
       return { t, play: (step: Step) => playClaude(t, step), fill: () => t.call(bash("make", LOG)) };
     },
@@ -176,7 +178,8 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
     const property = fc.asyncProperty(rounds, budgets, async (generated, budget) => {
       const session = await begin(env);
       for (const steps of generated) {
-        session.grow(steps);
+        // What the model has not answered is outside the budget.
+        session.grow([...steps, { kind: "response", thinks: false, text: ["Done.", 1], calls: [] }]);
         expect((await session.order(compact(budget))).kind).toBe("written");
         const parts = session.parts().filter(({ kind }) => kind !== "standing");
         const bytes = parts.reduce((sum, part) => sum + part.bytes, 0);

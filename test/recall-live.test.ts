@@ -117,12 +117,11 @@ describe("in Claude Code", () => {
     expect(agent.mock.problems()).toEqual([]);
   });
 
-  test("with a damaged archive its own compaction takes over, and the log says why", async () => {
+  test("with a damaged archive evs drops nothing, the turn goes on, and the log says why", async () => {
     const { box, agent, work } = await setUp();
     box.write(join(box.home, ".evs/archive/archive.db"), "not a database ".repeat(1000));
     agent.mock.setReply(sequence([...work, say("Done.")]));
     expect(await agent.print(["Go."], { via: "evs" })).toMatchObject({ result: "Done." });
-    expect(agent.mock.requests.map(({ kind }) => kind)).toContain("compact");
     expect(agent.mock.requests.some(briefIn)).toBe(false);
     expect((await box.evs(["log", "last"])).stdout).toMatch(/compact result=failed .*archive.db is damaged/);
   });

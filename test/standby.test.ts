@@ -145,10 +145,13 @@ test.each(["grows", "loses its last lines and grows"])(
       .trim()
       .split("\n")
       .map((line) => JSON.parse(line).uuid);
-    const question = { ...where, ask: "compact", trigger: "threshold", rows, hidden: [] };
+    const question = { ...where, ask: "compact", trigger: "manual", rows, hidden: [] };
     const { compaction } = await ask(question);
-    expect(compaction.pieces[0].text).toContain("never touch legacy/");
+    expect(compaction.brief).toContain("never touch legacy/");
     writeFileSync(word, JSON.stringify({ token: "ours", question }));
-    expect(JSON.parse((await standby.done).stdout)).toMatchObject({ wasHeard: true, compaction });
+    expect(JSON.parse((await standby.done).stdout)).toMatchObject({
+      wasHeard: true,
+      compaction: { ...compaction, receipt: { ...compaction.receipt, ms: expect.any(Number) } },
+    });
   },
 );

@@ -142,7 +142,7 @@ describe("the hook bundle", () => {
       new Set(["node:fs", "node:os", "node:path", "./config-parse.body.cjs", "./hook-work.body.cjs"]),
     );
     expect(bundle).not.toMatch(/node_modules|libsql|zod|commander|planCompaction/i);
-    expect(bundle.length).toBeLessThan(35_000);
+    expect(bundle.length).toBeLessThan(37_000);
   });
 
   test("is all that is loaded when there is nothing to do, also with a config file", async () => {
@@ -286,7 +286,7 @@ describe("a notification", () => {
     const { box, fill, save, id, path, t } = setUp();
     fill();
     save();
-    box.writeConfig({ claude: { autoCompact: { notify: isOn, target: "8k" } } });
+    box.writeConfig({ claude: { autoCompact: { notify: isOn, threshold: "16k", target: "8k" } } });
     const calls = notifier(box);
     const rows = t.toString().match(/(?<="uuid":")[^"]+/g);
     const question = {
@@ -301,6 +301,8 @@ describe("a notification", () => {
     const env = hasNotifier ? {} : { PATH: box.project };
     const { stdout, stderr } = await box.evs(["hook", "claude-mod"], { input: JSON.stringify(question), env });
     expect([stderr, JSON.parse(stdout)]).toEqual(["", expect.objectContaining({ compaction: expect.anything() })]);
+    const applied = { ...question, ask: "applied", receipt: JSON.parse(stdout).compaction.receipt };
+    await box.evs(["hook", "claude-mod"], { input: JSON.stringify(applied), env });
     notify("last", envOf(box));
     await until(() => calls().length > sent);
     const texts = calls().flatMap((args) => (args.at(-1) === "last" ? [] : args.slice(-1)));

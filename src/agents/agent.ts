@@ -82,6 +82,8 @@ export interface Forked {
   path: string | undefined;
   /** Where the copy starts in the parent's transcript. Left out, the copy has all of it. */
   startIn?(path: string): number | undefined;
+  /** The copy's lines that hold the records on these lines of the parent's transcript. */
+  linesFrom?(path: string, lines: ReadonlySet<number>): number[];
 }
 
 export interface Holder {

@@ -16,6 +16,7 @@ import {
 } from "./cut.ts";
 import { isRequest } from "./digest/dialogue.ts";
 import type { Digest } from "./digest/digest.ts";
+import { restoredIn } from "./restored.ts";
 
 /** Excerpts hold far more of what is needed next than old rounds do, so the tail is short. */
 const TAIL_SHARE = 0.08;
@@ -48,6 +49,7 @@ export type Plan =
       kind: "compact";
       brief: string;
       tail: Kept[];
+      restored: Kept[];
       bytes: number;
       /** `over`: what had to stay whole took it over its budget. `cut`: what is unread did not fit in the window. */
       fit: "within" | "over" | "cut";
@@ -98,7 +100,8 @@ export function planCompaction(digest: Digest, context: readonly Row[], budget: 
           ...whole(conversationBytes(request) <= spare ? request : []),
           ...(budget.amount ? recent : withoutBareClaims(recent)),
         ];
-  const kept = tailBytes(tail);
+  const restored = restoredIn(context, tail);
+  const kept = tailBytes([...restored, ...tail]);
   const evicted = before - kept;
   if (evicted === 0 && !isWanted) return { kind: "nothing-to-do" };
 
@@ -112,5 +115,5 @@ export function planCompaction(digest: Digest, context: readonly Row[], budget: 
   const { text, warnings } = writeBrief(digest, tail, room, { ...options, mostFollowedBytes });
   const bytes = bytesOf(text) + kept;
   const fit = spare < 0 ? "cut" : bytes > most || bytesOf(text) > room ? "over" : "within";
-  return { kind: "compact", brief: text, tail, bytes, fit, warnings };
+  return { kind: "compact", brief: text, tail, restored, bytes, fit, warnings };
 }

@@ -54,7 +54,7 @@ export interface Span {
   item?: number;
 }
 
-/** A row that stays in the context. With `limit`, each tool result in it is shortened to that many bytes. */
+/** A row that stays in the context. With `limit`, each tool result in it, or the text of an aside, is shortened to that many bytes. */
 export interface Kept {
   row: Row;
   limit?: number;
@@ -72,7 +72,7 @@ export interface Mend {
 
 /** A new context for a session. The agent's adapter turns it into records to append. */
 export type Rewrite = { tokensBefore: number; tokensAfter: number; overheadTokens: number } & (
-  | { kind: "compact"; brief: string; tail: Kept[]; restored: Row[] }
+  | { kind: "compact"; brief: string; tail: Kept[]; restored: Kept[] }
   /** The context with some rows removed or mended. A `brief` takes the place of the old one. */
   | { kind: "edit"; kept: Kept[]; brief?: string; removed?: Address[] }
   | { kind: "undo"; restored: Row[]; later: Row[] }
@@ -81,7 +81,7 @@ export type Rewrite = { tokensBefore: number; tokensAfter: number; overheadToken
 /** The rows of a new context, in order. */
 export function keptIn(rewrite: Rewrite): Kept[] {
   if (rewrite.kind === "undo") return [...rewrite.restored, ...rewrite.later].map((row) => ({ row }));
-  return rewrite.kind === "edit" ? rewrite.kept : [...rewrite.restored.map((row) => ({ row })), ...rewrite.tail];
+  return rewrite.kind === "edit" ? rewrite.kept : [...rewrite.restored, ...rewrite.tail];
 }
 
 /** Every brief opens with this, which is how readers and the fold in the terminal know one. */

@@ -11,7 +11,7 @@ export function inForce(all: readonly Abandoned[]): Abandoned[] {
   const standing: Abandoned[] = [];
   let reach = Infinity;
   for (const one of all.toSorted((a, b) => b.to - a.to)) {
-    if (one.to >= reach) continue;
+    if (one.to > reach || (one.to === reach && one.keepsContext)) continue;
     standing.push(one);
     if (!one.keepsContext) reach = one.from;
   }

@@ -3,11 +3,10 @@ import { type BriefOptions, headline } from "../compaction/brief/brief.ts";
 import type { Ranked } from "../compaction/excerpts/passages.ts";
 import { type Note, noteUpToNow } from "../compaction/note.ts";
 import { type Budget, planCompaction } from "../compaction/plan.ts";
-import { restoredIn } from "../compaction/restored.ts";
 import type { Settings } from "../config/settings.ts";
 import { type Amount, type Size, SMALLEST_TARGET, tokensOf } from "../config/sizes.ts";
 import type { Address } from "../history/address.ts";
-import { conversationBytes, type Rewrite } from "../history/context.ts";
+import type { Rewrite } from "../history/context.ts";
 import { bytesOf } from "../history/text.ts";
 import { bytesPerToken, estimate, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import type { Bench } from "./bench.ts";
@@ -98,15 +97,21 @@ export function compile(bench: Bench, transcript: Transcript, wish: Wish, occasi
     ranking: occasion.ranking,
   });
   if (plan.kind === "nothing-to-do") return plan;
-  const restored = restoredIn(context, plan.tail);
-  const tokensAfter = estimate(meter, plan.bytes + conversationBytes(restored) + bytesOf(headline(tokens, tokens)));
+  const tokensAfter = estimate(meter, plan.bytes + bytesOf(headline(tokens, tokens)));
   const leastFreed = plan.fit === "over" ? LEAST_FREED.over : budget.amount ? 0 : LEAST_FREED.within;
   const freesLittle = tokensAfter > tokens * (1 - leastFreed);
   if (occasion.isAutomatic && (freesLittle || plan.fit === "cut")) return { kind: "nothing-to-do" };
+  // It was over its budget after the last compaction too, and for the same reason.
+  const isRepeat = plan.fit === "over" && !occasion.isForced && !wish.summary && context.some((row) => row.isBrief);
+  if (isRepeat && tokensAfter > tokens * (1 - LEAST_FREED.within)) return { kind: "nothing-to-do" };
   const warnings = [...plan.warnings, ...(plan.fit === "cut" ? [UNREAD_CUT] : [])];
   const brief = headline(tokens, tokensAfter) + plan.brief;
   const figures = { tokensBefore: tokens, tokensAfter, overheadTokens: meter.overhead ?? 0 };
-  return { kind: "rewrite", rewrite: { kind: "compact", brief, tail: plan.tail, restored, ...figures }, warnings };
+  return {
+    kind: "rewrite",
+    rewrite: { kind: "compact", brief, tail: plan.tail, restored: plan.restored, ...figures },
+    warnings,
+  };
 }
 
 /** Whether there is anything to do, found out before a model is paid to help with it. */

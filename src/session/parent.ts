@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Forked, Session } from "../agents/agent.ts";
-import { type Address, labelOf } from "../history/address.ts";
+import { type Address, addressOf, labelOf, partsOf } from "../history/address.ts";
 import type { Environment } from "../system/environment.ts";
 import { openingRecords, openSession } from "./open.ts";
 import { labelled } from "./origin.ts";
@@ -44,15 +44,15 @@ export function ancestorsOf(session: Session, env: Environment): Parent[] {
   return ancestors;
 }
 
-/** What was removed from a session, and from those whose transcripts its reader goes through. */
+/** What was removed from a session, and from those whose transcripts it copied or its reader goes through. */
 export function removedAlong(session: Session, env: Environment): Address[] {
-  const ancestors = session.agent.forkOf ? [] : ancestorsOf(session, env);
-  return [
-    ...removedFrom(session, env),
-    ...ancestors.flatMap(({ id, name, path = "" }) =>
-      [...removedFrom({ id, path }, env)].map((at) => labelled(at, labelOf(name))),
-    ),
-  ];
+  const inherited = ancestorsOf(session, env).flatMap(({ id, name, path = "", linesFrom }, generation) => {
+    const removed = [...removedFrom({ id, path }, env)];
+    if (!session.agent.forkOf) return removed.map((at) => labelled(at, labelOf(name)));
+    if (generation > 0 || !path || removed.length === 0) return [];
+    return linesFrom?.(path, new Set(removed.map((at) => partsOf(at).line))).map((line) => addressOf(line)) ?? [];
+  });
+  return [...removedFrom(session, env), ...inherited];
 }
 
 /** What addresses call a session's transcript, if a revert has made that something other than the session's id. */

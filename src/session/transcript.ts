@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import type { Reader, Reading, Session } from "../agents/agent.ts";
 import { type Digest, fold, newDigest } from "../compaction/digest/digest.ts";
+import { entriesOfBrief, isOrphanedBrief } from "../compaction/digest/orphan.ts";
 import { type Address, labelOf, partsOf } from "../history/address.ts";
 import type { Row } from "../history/context.ts";
 import type { Entry } from "../history/entry.ts";
@@ -207,7 +208,8 @@ export class Follower {
       (entry.isInherited && hasOrigin) ||
       (!session && this.#inForce.some((one) => holds(one, line)));
     if (!skipsDigest && (entry.kind === "setting" || !isGone))
-      fold(digest, label ? labelledEntry(entry, label) : entry);
+      for (const one of isOrphanedBrief(entry, digest) ? entriesOfBrief(entry) : [entry])
+        fold(digest, label ? labelledEntry(one, label) : one);
     if (this.#told.boundary === 0 || (!session && line >= this.#told.boundary)) onEntry?.(entry);
   }
 

@@ -52,6 +52,7 @@ export class ClaudeTranscript extends Lines {
   readonly stamp: Json;
   /** The parent of the next record. */
   leaf: string | null = null;
+  model = "claude-test";
   #bytes = 0;
 
   constructor(options: ClaudeOptions = {}) {
@@ -107,7 +108,7 @@ export class ClaudeTranscript extends Lines {
     const say = (block: Json): Linked =>
       this.link({
         type: "assistant",
-        message: { id, role: "assistant", model: "claude-test", content: [block], usage },
+        message: { id, role: "assistant", model: this.model, content: [block], usage },
       });
 
     const said = [
@@ -170,7 +171,13 @@ export class ClaudeTranscript extends Lines {
   boundary(metadata: Json = {}): Linked {
     this.#bytes = 0;
     const compactMetadata = { trigger: "auto", ...metadata };
-    return this.link({ parentUuid: null, type: "system", subtype: "compact_boundary", compactMetadata });
+    return this.link({
+      parentUuid: null,
+      logicalParentUuid: this.leaf,
+      type: "system",
+      subtype: "compact_boundary",
+      compactMetadata,
+    });
   }
 
   /** Goes on from a file that evs has just added a boundary to, as `--resume` does. */

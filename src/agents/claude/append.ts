@@ -38,11 +38,11 @@ function copyOf(record: Fields, { row, limit, mend }: Kept): Fields | undefined 
   const blocks = blocksOf(record);
   const content = keepableIn(record)
     .flatMap((block) => (mend ? mended(block, mend, row) : [block]))
-    .map((block) =>
-      limit !== undefined && block.type === "tool_result"
-        ? { ...block, content: shortened(block.content, limit, row.at) }
-        : block,
-    );
+    .map((block) => {
+      if (limit === undefined) return block;
+      if (block.type === "tool_result") return { ...block, content: shortened(block.content, limit, row.at) };
+      return block.type === "text" && !row.results ? { ...block, text: shortened(block.text, limit, row.at) } : block;
+    });
   // Attachments and system records have no message, and hold their text in fields of their own.
   const [clean, original] = record.message ? [content, blocks] : [record, record];
   if (wellFormedJson(clean) === JSON.stringify(original)) return undefined;

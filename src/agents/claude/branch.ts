@@ -19,7 +19,8 @@ export function lineAfter(path: string, id: string, before = Infinity): number |
     if (!record) isPast = isRecord(line, id);
     else if (record.isSidechain) continue;
     else if (record.subtype === "compact_boundary" ? !listedBy(record).includes(id) : shapeOf(record)?.role === "user")
-      return line.line;
+      // The copy of a kept prompt stays to be read, since it is what leads to the original.
+      return line.line + Number(record.copyOf !== undefined);
   }
   return undefined;
 }

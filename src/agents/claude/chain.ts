@@ -103,7 +103,9 @@ export function walk(links: readonly Link[], shows?: readonly string[]): Walk {
     } else {
       // A rewind always abandons a prompt. Other side branches are faults of the chain, and their entries count.
       const isAbandoned =
-        row?.role === "user" && (elder < 0 || isSent[elder]) && (index < leaf || index < lastResponse);
+        row?.role === "user" &&
+        (elder < 0 || isSent[elder]) &&
+        (index < leaf || index < lastResponse || (shown !== undefined && row.isCarried));
       isRewound[index] = Number(Boolean(isAbandoned || isRewound[parent]));
       if (row && isMessage(link) && !isRewound[index]) stranded.push(row);
     }

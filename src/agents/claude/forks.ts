@@ -8,7 +8,7 @@ import { recordOf, textOf } from "../records.ts";
 import { isRecord } from "./branch.ts";
 import { shapeOf } from "./record.ts";
 
-// `--fork-session` and `/branch` copy the records since the last boundary under their old uuids. Only `/branch` says from where.
+// `--fork-session` and `/branch` copy records under their old uuids, mostly those since the last boundary. Only `/branch` says from where.
 
 const OPENING_LINES = 200;
 const ID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
@@ -76,5 +76,12 @@ export function forkOf(session: Session, matters: (id: string) => boolean): Fork
     }
     return last;
   };
-  return { id, path: pathOf(id, session.path), startIn: isPartial ? startIn : undefined };
+  const linesFrom = (path: string, lines: ReadonlySet<number>): number[] => {
+    const ids = new Set<unknown>();
+    for (const line of linesOf(path)) if (lines.has(line.line)) ids.add(recordOf(line)?.uuid ?? null);
+    const own = [];
+    for (const line of linesOf(session.path)) if (ids.has(recordOf(line)?.uuid)) own.push(line.line);
+    return own;
+  };
+  return { id, path: pathOf(id, session.path), startIn: isPartial ? startIn : undefined, linesFrom };
 }

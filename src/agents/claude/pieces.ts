@@ -146,7 +146,10 @@ export function newContextFor(rewrite: Rewrite, context: readonly Row[], held: r
   return {
     brief: rewrite.brief,
     pieces: handedBack(keptWithThinking(rewrite, context).filter(({ row }) => isHeld(row))),
-    reminders: rewrite.kind === "compact" ? rewrite.restored.map((row) => restoredText(row, textOf(row))) : [],
+    reminders:
+      rewrite.kind === "compact"
+        ? rewrite.restored.map(({ row, limit = Infinity }) => restoredText(row, shortened(textOf(row), limit, row.at)))
+        : [],
     toolLoads: rewrite.kind === "compact" ? handedBack(toolLoads(context.filter(isHeld), rewrite.tail)) : [],
     listings: context.filter(isListing).map(textOf).filter(Boolean),
   };

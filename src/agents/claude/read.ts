@@ -166,10 +166,11 @@ export class ClaudeReader implements Reader<Carry> {
     }
     const later = this.#links.slice(index + 1).filter(isMessage);
     const [prompt] = later;
-    const isAnswered = later.some(({ row }) => row?.inputTokens);
-    if (prompt?.row?.role !== "user" || prompt.row.isCarried || !isAnswered || listedBy(boundary).includes(prompt.id))
-      return;
-    this.#sink.rewound(partsOf(prompt.row.at).line);
+    if (prompt?.row?.role !== "user" || listedBy(boundary).includes(prompt.id)) return;
+    const { at, isCarried } = prompt.row;
+    const made = later.find(({ row }) => !row?.isCarried)?.row;
+    if (isCarried) this.#sink.entry({ kind: "retraction", at, of: [at] });
+    if (made && (isCarried || later.some(({ row }) => row?.inputTokens))) this.#sink.rewound(partsOf(made.at).line);
   }
 
   #attach(entries: Entry[]): void {

@@ -199,11 +199,13 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
     ]);
   });
 
-  test("a plan too long for its share comes with an order to read it", () => {
+  test("a plan being followed stays whole, and only one too long for the window comes with an order to read it", () => {
     const { t, plan } = begun();
-    const { at } = plan(Array.from({ length: 400 }, (_, step) => `${step}. Port one more rule.`).join("\n"));
+    const text = Array.from({ length: 400 }, (_, step) => `${step}. Port one more rule.`).join("\n");
+    const { at } = plan(text);
     t.prompt("Implement the plan.");
-    expect(briefOf(t, 8000)).toContain(`Shortened: read all of ${at} before you go on`);
+    expect(briefOf(t, 8000)).toContain(text);
+    expect(briefOf(t, 8000, { mostFollowedBytes: 5000 })).toContain(`Shortened: read all of ${at} before you go on`);
   });
 
   test("a note and the user's summary of the same span both stand, and an empty note takes no room", () => {

@@ -8,6 +8,8 @@ import { supplySummary } from "./summary.ts";
 
 type Next = (event: Compaction) => Promise<Compacted>;
 
+export const folded = (brief: string): string => `${brief.slice(1, brief.indexOf("]"))} · /evs shows it`;
+
 function messageOf(piece: Piece, held: ReadonlyMap<string | undefined, Message>): Message {
   if (!("keep" in piece)) return piece;
   const message = held.get(piece.keep);
@@ -30,11 +32,19 @@ async function restore($: Host, { agentId, trigger }: Compaction, { reminders, l
       .catch((error) => tell($, `evs could not restore a reminder after compacting: ${error}`));
 }
 
-async function replace($: Host, event: Compaction, context: NewContext, next: Next): Promise<Compacted> {
+async function replace(
+  $: Host,
+  event: Compaction,
+  context: NewContext,
+  next: Next,
+  isTerminal: boolean,
+): Promise<Compacted> {
   const { brief, receipt, tokensBefore, tokensAfter } = context;
   const held = new Map(event.messages.map((message) => [message.handle, message]));
   const tail = context.pieces.map((piece) => messageOf(piece, held));
   const supplied = receipt && brief && route() === "native" ? await supplySummary(event, brief, next) : undefined;
+  // The terminal shows nothing of a summary. A brief given alone it shows as a prompt, which is folded to the same line.
+  if (supplied?.kind === "taken" && brief && isTerminal && !event.agentId) $.ui.log(folded(brief));
   if (supplied?.kind === "taken") return { messages: [supplied.summary, ...tail], tokensBefore, tokensAfter };
   if (supplied?.kind === "skipped") return { skip: supplied.skip };
   const opening: Message[] = brief ? [{ role: "user", text: brief, toolUses: [] }] : [];
@@ -49,8 +59,14 @@ async function replace($: Host, event: Compaction, context: NewContext, next: Ne
   return { messages: [...opening, ...toolLoads, ...tail], tokensBefore, tokensAfter };
 }
 
-export async function apply($: Host, event: Compaction, context: NewContext, next: Next): Promise<Compacted> {
-  const outcome = await replace($, event, context, next);
+export async function apply(
+  $: Host,
+  event: Compaction,
+  context: NewContext,
+  next: Next,
+  isTerminal: boolean,
+): Promise<Compacted> {
+  const outcome = await replace($, event, context, next, isTerminal);
   const { receipt } = context;
   if (receipt) {
     const applied = { ask: "applied", receipt, refusal: "skip" in outcome ? outcome.skip : undefined } as const;

@@ -80,6 +80,8 @@ export type ToolOutcome = { result: unknown } | { deny: string };
 
 interface Classic {
   additionalContext?: string[];
+  block?: string;
+  preventContinuation?: boolean;
 }
 
 interface Events {

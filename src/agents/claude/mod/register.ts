@@ -1,6 +1,6 @@
 import { BRIEF_MARK } from "../../../history/context.ts";
 import { arm, disarm, isArmed } from "./arming.ts";
-import { apply } from "./compact.ts";
+import { apply, folded } from "./compact.ts";
 import { allAsked, ask, status, tell } from "./evs.ts";
 import type { Compacted, Compaction, Host, On } from "./host.ts";
 import { handOverNote, prepareNote } from "./note.ts";
@@ -176,7 +176,9 @@ async function compact(
       `evs could not compact, so Claude Code's own compaction ${isDue ? "runs" : "will run when it is due"}: ${error}`,
     );
   if (isDue) return native();
-  const outcome = compaction ? await apply($, event, compaction, next) : { skip: "evs left the context as it is" };
+  const outcome = compaction
+    ? await apply($, event, compaction, next, isInteractive)
+    : { skip: "evs left the context as it is" };
   if ("skip" in outcome) noteMiss(loop);
   else noteCompaction(loop, compaction?.tokensAfter ?? 0);
   return outcome;
@@ -229,9 +231,12 @@ export function register(on: On): void {
     return next(event);
   });
 
+  // Here and after a round of calls, the user's own hooks run before the trigger is armed, and so do not inherit that.
   on("classic.UserPromptSubmit", async ($, event, next) => {
     await hear($);
-    return withRecall($, await next(event), { kind: "prompt", text: event.prompt });
+    const result = await withRecall($, await next(event), { kind: "prompt", text: event.prompt });
+    if (isIdle && !result.block && !result.preventContinuation) await beforeRequest($, MAIN);
+    return result;
   });
 
   on("classic.PostToolUseFailure", async ($, event, next) => {
@@ -258,15 +263,11 @@ export function register(on: On): void {
     return next(event);
   });
 
-  on("turn.start", async ($, event, next) => {
-    if (!event.agentId) {
-      isIdle = false;
-      await beforeRequest($, MAIN);
-    }
+  on("turn.start", async (_$, event, next) => {
+    if (!event.agentId) isIdle = false;
     return next(event);
   });
 
-  // The user's own hooks come first, so that they do not inherit the variables.
   on("classic.PostToolBatch", async ($, event, next) => {
     const loop = loopOf(event.agent_id);
     const result = await next(event);
@@ -329,6 +330,6 @@ export function register(on: On): void {
   on("ui.render", { component: "UserMessage" }, async (_$, event, next) => {
     const { text, isExpanded } = event.props;
     if (isExpanded || !text.startsWith(BRIEF_MARK)) return next(event);
-    return next({ ...event, props: { ...event.props, text: `${text.slice(1, text.indexOf("]"))} · /evs shows it` } });
+    return next({ ...event, props: { ...event.props, text: folded(text) } });
   });
 }

@@ -15,6 +15,7 @@ const NOTICES: Partial<Record<Route, string>> = {
 
 let hearsHooks = false;
 let seesRequests: boolean | undefined;
+let wasMissed = false;
 let reported: Route | undefined;
 
 export const isAnswerable = (url: string): boolean => ANSWERABLE.test(url);
@@ -31,12 +32,14 @@ export function noteRequest(url: string): void {
 /** Before the first request it goes by the last session. A wrong guess costs one summary by the model. */
 export function route(): Route {
   if (!hearsHooks) return "none";
+  if (wasMissed) return "alone";
   return (seesRequests ?? status()?.route !== "alone") ? "native" : "alone";
 }
 
 /** The model has answered, so the mod has been shown all that it will be. `isMissed`: a request for a summary got past it. */
 export function settleRoute($: Host, isMissed = false): void {
-  seesRequests = !isMissed && (seesRequests ?? false);
+  seesRequests ??= false;
+  wasMissed ||= isMissed;
   if (reported === route() || !status()) return;
   reported = route();
   const notice = NOTICES[reported];
