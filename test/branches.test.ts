@@ -223,7 +223,7 @@ describe("a session that carries on another", () => {
     const run = await parent();
     await run.agent.print(["Hello.", "--resume", run.id, "--fork-session"]);
     rmSync(run.path);
-    for (const name of ["archive", "sessions"]) rmSync(join(run.box.home, ".evs", name), { recursive: true });
+    rmSync(join(run.box.home, ".evs/archive"), { recursive: true });
     const brief = await expectAllOfIt(run, ["--continue"]);
     expect(brief).toMatch(new RegExp(`User ${run.id.slice(0, 8)}#\\d+:\n\`\`\`\n${RULES[3]}`));
   });

@@ -82,6 +82,28 @@ test("a live undo that would strip thinking from a provider that needs it is ref
   expect(mock.problems()).toEqual([]);
 });
 
+test("in the terminal the brief is exact within a turn, and between turns keeps all but runs of blank lines", async () => {
+  const { agent, mock, main, log } = await setUp();
+  const gap = "Above.\n\n\n\nBelow.";
+  const tui = await agent.tui([gap], { via });
+  await tui.waitFor("mock reply");
+  async function briefAfter(prompt, steps) {
+    mock.setReply(sequence([...steps, say(`${prompt} Over.`)]));
+    await tui.submit(prompt);
+    await tui.waitFor(`${prompt} Over.`);
+    return briefIn(main().at(-1));
+  }
+  expect(await briefAfter("One.", rounds(9, 4000))).toContain(gap);
+  mock.setReply(sequence([round(20, 100), { ...say("Full."), usage: { input_tokens: 90_000 } }]));
+  await tui.submit("Two.");
+  await until(async () => (await log()).length === 2);
+  expect(await briefAfter("Three.", [...rounds(2, 4000), round(21, 100)])).toMatch(/Above\.\n+Below\./);
+  await tui.submit("/compact");
+  await until(async () => (await log()).length === 3);
+  expect(await briefAfter("Four.", [])).toMatch(/Above\.\n+Below\./);
+  expect(wholeTextOf(main().at(-1))).not.toMatch(/\(evs \w+\)/);
+});
+
 test("PostCompact hooks are given the brief", async () => {
   const { box, agent, mock } = await setUp({ settings: { hooks: { PostCompact: hook('cat > "$HOME/given"') } } });
   mock.setReply(sequence([...rounds(9, 4000), say("Done.")]));

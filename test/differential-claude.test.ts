@@ -145,14 +145,14 @@ async function day(side, host) {
 function lacking(ours, plain) {
   expect(ours.firsts.map(([name]) => name)).toEqual(plain.firsts.map(([name]) => name));
   return plain.firsts.flatMap(([name, parts], at) => {
-    const had = new Set(["", "Summary:", "MOCK SUMMARY", ...ours.firsts[at][1]]);
+    const had = new Set(["", "MOCK SUMMARY", ...ours.firsts[at][1]]);
     return parts.filter((part) => !had.has(part)).map((part) => `${name}: ${part.slice(0, 150)}`);
   });
 }
 
 /** As docs/agents.md lists them: Claude Code's wording around what evs gives in its own, and its notes of files and tasks. */
 const LACKING_ALONE = [
-  /^(This session is being continued|<tools-used-before|If you need specific|Continue the conversation|The messages after this)/,
+  /^(This session is being continued|Summary:$|<tools-used-before|If you need specific|Continue the conversation|The messages after this)/,
   /^(The following skills were invoked|IMPORTANT: Do NOT re-execute|### Skill: |Path: )/,
   /^The following (tools were loaded earlier|deferred tools are available)|^(TaskCreate|WebFetch|mcp__shop__price)$/,
   /^(Note: the file .* was read or changed|Background shell |Task \w+ \(type: local_agent)/,

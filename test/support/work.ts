@@ -34,7 +34,7 @@ export function conversationOf({ body }: Pick<AnthropicRequest, "body">): string
 /** A brief that Claude Code took for its own summary comes after a lead-in. */
 export const briefIn = (request: Pick<AnthropicRequest, "body">) =>
   conversationOf(request)
-    .map((line) => line.replace(/^user This session is being continued[^\n]*\s+(?=\[evs brief)/, "user "))
+    .map((line) => line.replace(/^user This session is being continued[^\n]*\s+Summary:\n(?=\[evs brief)/, "user "))
     .find((line) => line.startsWith("user [evs brief"));
 
 /** All the text of a request's messages, as the model reads it. */

@@ -22,6 +22,8 @@ const AN_IMAGE = "[an image]";
 /** What EverSession's automatic compaction left in place of a message. */
 const EMPTIED = "[compacted]";
 
+const LEAD_IN_END = "\nSummary:\n";
+
 export type Shape = Omit<Row, "id" | "at" | "span">;
 
 export function blocksOf(record: Fields): Fields[] {
@@ -90,11 +92,11 @@ function isSummary(record: Fields): boolean {
   return record.rowSource === "hook" && textOf(fields(record.message).content).startsWith(BRIEF_MARK);
 }
 
-/** The brief in a summary. Where Claude Code took it for its own, a lead-in comes first, and lacks the word "Summary:". */
+/** The brief in a summary. Where Claude Code took it for its own, its lead-in comes first. */
 export function briefIn(record: Fields): string | undefined {
   const text = isSummary(record) ? textOf(fields(record.message).content) : "";
-  const start = text.startsWith(BRIEF_MARK) ? 0 : text.indexOf(`\n${BRIEF_MARK}`) + 1 || undefined;
-  return start === undefined || /^Summary:/m.test(text.slice(0, start)) ? undefined : text.slice(start);
+  const rest = text.startsWith(BRIEF_MARK) ? text : text.slice(text.indexOf(LEAD_IN_END) + LEAD_IN_END.length);
+  return rest.startsWith(BRIEF_MARK) ? rest : undefined;
 }
 
 export const toolsLoadedBy = (record: Fields): string[] =>

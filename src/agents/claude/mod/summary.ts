@@ -5,15 +5,18 @@ import { isAnswerable } from "./route.ts";
 // Claude Code's own compaction runs, so that it restores all that it does and runs the user's hooks. Its request for a
 // summary never leaves: the mod knows it by a mark among the instructions, and answers it with the brief.
 
+/** Every brief ends with the same sentence, which no tidying changes. */
+const LAST_WORDS = 60;
+
 interface Supply {
   brief: string;
   isAnswered: boolean;
 }
 
-/** By their marks. Claude Code stores a summary after the compaction has returned. */
+/** By their marks, for as long as Claude Code is compacting. */
 const supplies = new Map<string, Supply>();
-
-const supplyIn = (text: string): [string, Supply] | undefined => [...supplies].find(([mark]) => text.includes(mark));
+/** By conversation. Claude Code stores a summary after the compaction has returned. */
+const toStore = new Map<string | undefined, string>();
 
 function streamOf(message: { content: { text: string }[]; usage: object }): string {
   return [
@@ -31,12 +34,11 @@ function streamOf(message: { content: { text: string }[]; usage: object }): stri
 /** The answer to a request, if it is for a summary that we supply. */
 export function answerRequest({ url, init }: Fetch): Fetched | undefined {
   const body = supplies.size > 0 && typeof init?.body === "string" ? init.body : "";
-  const [mark, supply] = supplyIn(body) ?? [];
+  const supply = [...supplies].find(([mark]) => body.includes(mark))?.[1];
   if (!supply || /count.?tokens/.test(url)) return undefined;
   if (!isAnswerable(url)) return { deny: "evs supplies this summary" };
   supply.isAnswered = true;
-  // The user's PostCompact hooks get this text. The model gets the exact one, from `withBrief`.
-  const text = `<summary>\n${supply.brief.replace(/<(?=\/?(summary|analysis)>)/g, "< ")}\n${mark}\n</summary>`;
+  const text = `<summary>\n${supply.brief.replace(/<(?=\/?(summary|analysis)>)/g, "< ")}\n</summary>`;
   const message = {
     id: "msg_evs",
     type: "message",
@@ -52,15 +54,20 @@ export function answerRequest({ url, init }: Fetch): Fetched | undefined {
   return { value: { status: 200, ok: true, headers: { "content-type": type }, text: answer } };
 }
 
-/** The summary's row with the brief as it was written. Claude Code's tidying takes out blank lines (2.1.358). */
+/**
+ * The summary's row with the brief as it was written, since Claude Code's tidying makes one of several blank lines. Between
+ * turns in the terminal a mod may not be shown that row (2.1.358), and the tidied brief stands.
+ */
 export function withBrief(row: Appended): Appended {
+  const brief = toStore.get(row.agentId);
+  if (!brief) return row;
+  const [first, last] = [brief.slice(0, brief.indexOf("\n")), brief.slice(-LAST_WORDS)];
   const content = row.message.content.map((block) => {
     const { text = "" } = block;
-    const [mark, supply] = supplyIn(text) ?? [];
-    if (!mark || !supply) return block;
-    supplies.delete(mark);
-    const start = text.search(/(Summary:\n)?\[evs brief/);
-    return { ...block, text: text.slice(0, start) + supply.brief + text.slice(text.lastIndexOf(mark) + mark.length) };
+    const [start, end] = [text.indexOf(first), text.lastIndexOf(last)];
+    if (start < 0 || end < 0) return block;
+    toStore.delete(row.agentId);
+    return { ...block, text: text.slice(0, start) + brief + text.slice(end + last.length) };
   });
   return { ...row, message: { ...row.message, content } };
 }
@@ -81,11 +88,13 @@ export async function supplySummary(
   const mark = `(evs ${Math.random().toString(36).slice(2)})`;
   const supply = { brief, isAnswered: false };
   supplies.set(mark, supply);
+  toStore.set(event.agentId, brief);
   const instructions = [event.instructions, mark].filter(Boolean).join(" ");
   const compacted = await next({ ...event, instructions }).catch(() => undefined);
   const summary = compacted && "messages" in compacted ? compacted.messages[0] : undefined;
-  if (summary && supply.isAnswered) return { kind: "taken", summary };
   supplies.delete(mark);
+  if (summary && supply.isAnswered) return { kind: "taken", summary };
+  toStore.delete(event.agentId);
   if (summary) return { kind: "missed", summary };
   return compacted && "skip" in compacted ? { kind: "skipped", skip: compacted.skip } : { kind: "failed" };
 }
