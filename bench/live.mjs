@@ -31,6 +31,8 @@ async function turnOn(jsonl, mods, steps) {
     if (mods.length > 0 && !/^\S+ compact result=success .*trigger=threshold.*\n$/.test(log))
       throw new Error(`There should be one compaction, at the threshold:\n${log}`);
     const times = JSON.parse(readFileSync(join(box.project, "times.json"), "utf8"));
+    const { requests } = agent.mock;
+    times.push(...requests.slice(1).map(({ at }, index) => ({ name: "round", ms: at - requests[index].at })));
     return (wanted) => times.flatMap(({ name, ms }) => (name === wanted ? ms : []));
   } finally {
     await box.close();
@@ -57,8 +59,8 @@ export async function live(home) {
     const bare = await turnOn(jsonl, [], calm(CALM_ROUNDS));
     results.near.push(near("compact")[0]);
     results.leap.push(leap("compact")[0]);
-    results.tools.push(...leap("tools").slice(0, CALM_ROUNDS));
-    results.bare.push(...bare("tools"));
+    results.tools.push(...leap("round").slice(0, CALM_ROUNDS));
+    results.bare.push(...bare("round"));
   }
   table([
     `In ${sessions.length} ${recorded.length > 0 ? "recorded" : "synthetic"} sessions`,
@@ -68,7 +70,7 @@ export async function live(home) {
   for (const [what, times] of [
     ["A compaction", results.near],
     ["A compaction with no process standing by", results.leap],
-    ["The hooks after a round of tool calls", results.tools],
+    ["A round of tool calls, from request to request", results.tools],
     ["The same without evs", results.bare],
   ]) {
     if (times.includes(undefined)) throw new Error(`"${what}" did not happen in every session.`);

@@ -18,7 +18,7 @@ export function compactionOf(path) {
   const since = records.slice(records.findLastIndex(({ subtype }) => subtype) + 1);
   return {
     ask: "compact",
-    trigger: "threshold",
+    trigger: "manual",
     rows: since.flatMap(({ uuid, message }) => (message ? uuid : [])),
     hidden: [],
   };

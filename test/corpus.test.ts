@@ -49,13 +49,13 @@ describe.runIf(process.env.EVS_CORPUS).each(["claude", "codex"])("real %s sessio
     writeFileSync(path, original);
     mock.requests.length = 0;
 
-    const { result, brief, tail, tokensAfter } = JSON.parse(
+    const { result, brief, tail, restored, tokensAfter } = JSON.parse(
       (await box.evs(["compact", id, "--to", "30k", "--model", "none", "--json"])).stdout,
     );
     expect(result).toBe("written");
-    // The target gives way to the skills that the request is following.
+    // The target gives way to the skills that the request is following, and to those that are restored, of 6k at most.
     const followed = parse(brief).blocks.filter(({ label }) => /^A command, skill.*\):$/.test(label));
-    const most = 30_000 + followed.reduce((sum, { text }) => sum + text.length / 2.5, 0);
+    const most = 30_000 + restored.length * 6000 + followed.reduce((sum, { text }) => sum + text.length / 2.5, 0);
     expect(tokensAfter).toBeLessThanOrEqual(most);
     const compacted = readFileSync(path);
     expect(compacted.subarray(0, original.length).equals(original)).toBe(true);

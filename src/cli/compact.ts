@@ -68,7 +68,7 @@ export function addCompact(program: Command, env: Environment): void {
     .description("replace a session's context with a brief and its newest messages")
     .argument("[ref]", "the session")
     .argument("[amount]", "take out this many of the oldest messages (25 or 25%), and keep the rest")
-    .option("--to <tokens>", "the most that brief plus tail may take (default: autoCompact.target, 30k)")
+    .option("--to <tokens>", "the size to compact to; unread messages stay whole (default: autoCompact.target, 30k)")
     .option("--focus <text>", "what the excerpts should favour")
     .addOption(new Option("--amount-messages <n|%>", "the same as [amount]").conflicts("amountTokens"))
     .addOption(

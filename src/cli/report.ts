@@ -18,6 +18,7 @@ function factsOf(written: Written): object {
   const compaction = rewrite.kind === "compact" && {
     brief: rewrite.brief,
     tail: rewrite.tail.map(({ row }) => row.at),
+    restored: rewrite.restored.map(({ row }) => row.at),
   };
   return {
     tokensBefore: rewrite.tokensBefore,

@@ -26,8 +26,11 @@ const SQUEEZED_SHARE = 0.2;
 const QUOTED_REQUEST_SHARE = 0.15;
 /** What is left for the brief when an amount asks for a tail that would fill the whole budget. */
 const LEAST_BRIEF_SHARE = 0.35;
-/** What is left for it beside messages that must stay whole. Past that, the target gives way. */
-const BRIEF_SHARE_BESIDE_UNREAD = 0.5;
+/**
+ * What must stay whole, or be restored, takes up to this share from the brief, and past that the target gives way. A
+ * brief stands until the next compaction, long after what was unread has been read.
+ */
+const WHOLE_SHARE = 0.25;
 const LEAST_BRIEF_BYTES = 4000;
 
 export interface Budget {
@@ -86,7 +89,7 @@ export function planCompaction(digest: Digest, context: readonly Row[], budget: 
 
   // The window's room goes first to what is unread, then to the request, then to the skill or plan being followed.
   const { read, unread } = splitAtLastAnswer(budget.takesAll ? [] : rounds);
-  const leastBrief = Math.min(target, most) * BRIEF_SHARE_BESIDE_UNREAD;
+  const leastBrief = Math.min(target, most) * (1 - WHOLE_SHARE);
   const spare = inBytes(budget.limitTokens) - leastBrief - conversationBytes(unread);
   const newest = newestRounds(read, wished - conversationBytes(unread));
   const request = bulkyRequest(digest, read, unread, target * QUOTED_REQUEST_SHARE).filter(
@@ -105,7 +108,7 @@ export function planCompaction(digest: Digest, context: readonly Row[], budget: 
   const evicted = before - kept;
   if (evicted === 0 && !isWanted) return { kind: "nothing-to-do" };
 
-  const left = kept > wished ? Math.max(most - kept, leastBrief) : most - kept;
+  const left = most - Math.min(kept, Math.max(wished, most * WHOLE_SHARE));
   const usual = budget.amount ? Math.min(target * (1 - TAIL_SHARE), left) : left;
   // Whatever the budget allows, a brief is no larger than what it replaces, and a first one is well under that.
   const worthwhile = !summary ? evicted * 0.7 : summary.isBrief ? evicted : Infinity;

@@ -10,7 +10,6 @@ async function timed(name, event, next) {
 
 export function register(on) {
   on("session.compact", async (_$, event, next) => timed("compact", event, next));
-  on("classic.PostToolBatch", async (_$, event, next) => timed("tools", event, next));
   on("turn.complete", async ($, event, next) => {
     await $.fs.write("times.json", JSON.stringify(times));
     return next(event);
