@@ -77,20 +77,3 @@ export function tagged(text: string, name: string): string {
   const end = text.indexOf(`</${name}>`, start);
   return start < 0 || end < 0 ? "" : text.slice(start + name.length + 2, end).trim();
 }
-
-/**
- * Parts a message into the blocks that a host put before it, such as `<system_instruction>…</system_instruction>`,
- * and the rest. Only the given tags count: a user's own prompt may well open with markup.
- */
-export function unwrap(message: string, tags: RegExp): { wrappers: string[]; rest: string } {
-  const wrappers = [];
-  let rest = message;
-  for (;;) {
-    const name = /^\s*<([\w-]+)[ >]/.exec(rest)?.[1];
-    if (!name || !tags.test(name)) return { wrappers, rest };
-    const close = rest.indexOf(`</${name}>`);
-    const end = close < 0 ? rest.length : close + name.length + 3;
-    wrappers.push(rest.slice(0, end).trim());
-    rest = rest.slice(end).replace(/^\s*\n/, "");
-  }
-}

@@ -16,6 +16,8 @@ export interface Prompt {
   text: string;
   /** What the agent asked, where the words answer a question put through a tool. */
   question?: string;
+  /** The files that the user had open, selected or attached. */
+  files?: string[];
 }
 
 export interface Reply {
@@ -80,7 +82,11 @@ export type Notice = {
 } /** `invoked` is the body of a command or skill, and `attached` a file that came with a prompt. */ & (
   | { topic: "invoked" | "attached" | "plan" | "goal" | "interrupt" | "other" }
   | { topic: "report"; job: string; title: string; outcome: Outcome }
+  /** From a teammate, a chat channel or a host, or of a source that is in doubt. One that `isRequest` opens a turn. */
+  | { topic: "message"; source: string; isRequest: boolean }
 );
+
+export type Message = Extract<Notice, { topic: "message" }>;
 
 export interface Setting {
   kind: "setting";

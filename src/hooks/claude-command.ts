@@ -17,7 +17,7 @@ export function briefOf(bench: Bench, windowTokens: number): string {
         : "automatic compaction is off in the config"
       : `evs is ${mode} (/evs on)`;
   const [brief = "There is no brief yet."] = claude.textsOf(
-    transcript?.context.filter((row) => row.role === "summary") ?? [],
+    transcript?.context.filter((row) => row.role === "summary").slice(-1) ?? [],
   );
   return printable(`${brief}\n\nThe conversation is at ${formatTokens(transcript?.tokens ?? 0)} tokens, and ${next}.`);
 }

@@ -58,7 +58,7 @@ export async function compact(
     trigger === "threshold" || trigger === "claude",
   );
   if (!rewrite) return { notices: [] };
-  const context = newContextFor(rewrite, transcript.context, question.rows);
+  const context = newContextFor(rewrite, transcript, question.rows);
   const { tokensBefore, tokensAfter } = rewrite;
   const ms = Math.round(performance.now() - (ahead?.askedAtMs ?? 0));
   const receipt = { trigger: agentId ? `subagent ${agentId}` : trigger, tokensBefore, tokensAfter, ms };

@@ -110,7 +110,7 @@ const FOR_ONE: Record<AgentName, Record<string, Stager>> = {
       box.writeConfig({ claude: { autoCompact: { target: "6k" } } });
       const rows = readTranscript(openSession(path), environmentOf(box)).context.map((row) => row.id);
       const where = { sessionId: id, transcriptPath: path, windowTokens: 200_000 };
-      const input = JSON.stringify({ ...where, ask: "compact", trigger: "threshold", rows, hidden: [] });
+      const input = JSON.stringify({ ...where, ask: "compact", trigger: "manual", rows, hidden: [] });
       return { args: ["hook", "claude-mod"], input };
     },
   },

@@ -31,11 +31,16 @@ export function conversationOf({ body }: Pick<AnthropicRequest, "body">): string
   return body.messages.filter(({ role }) => role !== "system").flatMap(linesOf);
 }
 
-/** A brief that Claude Code took for its own summary comes after a lead-in. */
+/** A brief that Claude Code took for its own summary comes after a lead-in. One handed over as a result follows its cover. */
 export const briefIn = (request: Pick<AnthropicRequest, "body">) =>
   conversationOf(request)
-    .map((line) => line.replace(/^user This session is being continued[^\n]*\s+Summary:\n(?=\[evs brief)/, "user "))
-    .find((line) => line.startsWith("user [evs brief"));
+    .map((line) =>
+      line.replace(
+        /^(user This session is being continued[^\n]*\s+Summary:\n|result toolu_evs_brief_\w+ )(?=\[evs brief)/,
+        "user ",
+      ),
+    )
+    .findLast((line) => line.startsWith("user [evs brief"));
 
 /** All the text of a request's messages, as the model reads it. */
 export const wholeTextOf = ({ body }: Pick<AnthropicRequest, "body">) =>

@@ -1,6 +1,8 @@
+import { coverOf } from "../../compaction/brief/cover.ts";
 import type { Kept, Rewrite, Row } from "../../history/context.ts";
 import { UserError } from "../../system/errors.ts";
 import { type Fields, fields, string } from "../../system/json.ts";
+import type { Reading } from "../agent.ts";
 import { recordFetcher, shortened } from "../records.ts";
 import { keptWithThinking } from "./append.ts";
 import { type Message, type NewContext, type Piece, type ToolResult, UNDO_NOTE } from "./mod/protocol.ts";
@@ -38,7 +40,7 @@ function rebuilt(rows: readonly Row[]): { messages: Message[]; reminders: string
     const record = recordAt(row.span);
     if (row.role !== "aside") last = undefined;
     if (row.results) for (last of resultsIn(record, { row })) answers.get(last.tool_use_id)?.toolResults?.push(last);
-    else if (row.role === "aside" && !factsOf(record, new Map()).some(({ kind }) => kind === "prompt"))
+    else if (!row.response && !factsOf(record, new Map()).some(({ kind }) => kind === "prompt"))
       reminders.push(shownText(record));
     else if (!row.response) messages.push(said("user", shownText(record)));
     else {
@@ -67,10 +69,12 @@ function rebuilt(rows: readonly Row[]): { messages: Message[]; reminders: string
   };
 }
 
-/** The responses whose calls some providers refuse without their thinking. */
+/** The responses whose calls are refused without their thinking: those of models other than Claude. */
 function needingThinking(rows: readonly Row[]): (string | undefined)[] {
+  const recordAt = recordFetcher([]);
+  const isForeign = (row: Row): boolean => !string(fields(recordAt(row.span).message).model).includes("claude");
   const calling = new Set(rows.filter((row) => row.calls).map((row) => row.response));
-  return rows.filter((row) => row.isPortable && calling.has(row.response)).map((row) => row.response);
+  return rows.filter((row) => row.isPortable && calling.has(row.response) && isForeign(row)).map((row) => row.response);
 }
 
 /**
@@ -105,27 +109,30 @@ function toolLoads(context: readonly Row[], tail: readonly Kept[]): Kept[] {
   );
 }
 
-type Pieces = Pick<NewContext, "brief" | "pieces" | "reminders" | "listings" | "toolLoads">;
+type Pieces = Pick<NewContext, "brief" | "cover" | "pieces" | "reminders" | "listings" | "toolLoads">;
 
 function undone({ restored, later }: Extract<Rewrite, { kind: "undo" }>, isHeld: (row: Row) => boolean): Pieces {
   // From the first row that Claude Code holds, it holds them all, and their asides travel with them.
   const firstHeld = later.findIndex(isHeld);
   const gone = [...restored, ...(firstHeld < 0 ? later : later.slice(0, firstHeld))];
   const recordAt = recordFetcher([]);
-  const isForeign = (row: Row): boolean => !string(fields(recordAt(row.span).message).model).includes("claude");
-  const needing = new Set(needingThinking(gone));
-  if (gone.some((row) => row.isPortable && needing.has(row.response) && isForeign(row)))
+  if (needingThinking(gone).length > 0)
     throw new UserError(
       "A running Claude Code cannot be given back this model's thinking, without which it refuses its earlier calls. " +
         "Quit, run `evs undo`, and resume.",
     );
-  const { messages, reminders } = rebuilt(gone.filter(({ role }) => role !== "thinking" && role !== "standing"));
+  const { messages, reminders } = rebuilt(
+    gone.filter(({ role }) => !["thinking", "standing", "summary"].includes(role)),
+  );
+  const summary = gone.findLast(({ role }) => role === "summary");
+  const brief = summary && shownText(recordAt(summary.span));
   const held = later.filter(({ role }) => role !== "standing").filter(isHeld);
   const kept = withThinking(
     held.map((row) => ({ row })),
     held,
   );
   return {
+    brief,
     pieces: [...messages, ...handedBack(kept), said("user", UNDO_NOTE)],
     reminders,
     listings: [],
@@ -133,8 +140,7 @@ function undone({ restored, later }: Extract<Rewrite, { kind: "undo" }>, isHeld:
   };
 }
 
-/** A new context in the form that the mod hands to Claude Code. `held` is the handle of each row that it holds. */
-export function newContextFor(rewrite: Rewrite, context: readonly Row[], held: readonly string[]): Pieces {
+function piecesFor(rewrite: Rewrite, context: readonly Row[], held: readonly string[]): Pieces {
   const handles = new Set(held);
   const isHeld = (row: Row): boolean => handles.has(row.id);
   if (rewrite.kind === "undo") return undone(rewrite, isHeld);
@@ -152,5 +158,19 @@ export function newContextFor(rewrite: Rewrite, context: readonly Row[], held: r
         : [],
     toolLoads: rewrite.kind === "compact" ? handedBack(toolLoads(context.filter(isHeld), rewrite.tail)) : [],
     listings: context.filter(isListing).map(textOf).filter(Boolean),
+  };
+}
+
+/** A new context in the form that the mod hands to Claude Code. `held` is the handle of each row that it holds. */
+export function newContextFor(
+  rewrite: Rewrite,
+  { context, model }: Pick<Reading, "context" | "model">,
+  held: readonly string[],
+): Pieces {
+  const pieces = piecesFor(rewrite, context, held);
+  // Other providers can refuse a call without thinking, and have no auto mode to keep a brief from.
+  return {
+    ...pieces,
+    cover: pieces.brief && (model ?? "claude").includes("claude") ? coverOf(pieces.brief) : undefined,
   };
 }

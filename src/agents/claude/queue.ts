@@ -30,5 +30,7 @@ export function followQueue(queue: Queued[], record: Fields, at: Address): Entry
   if (record.operation !== "remove") return [];
   return queue
     .splice(index, 1)
-    .flatMap((queued) => userFacts(queued.text, "mid-turn", true).map((fact) => ({ ...fact, at: queued.at })));
+    .flatMap((queued) =>
+      userFacts(queued.text, "mid-turn", { kind: "user" }).map((fact) => ({ ...fact, at: queued.at })),
+    );
 }

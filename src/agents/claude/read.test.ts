@@ -136,9 +136,9 @@ describe("the user's own words", () => {
     expect(laterWords(t)).toEqual(["typed: Rename it."]);
   });
 
-  test("a prompt that opens with markup of the user's own is kept whole", () => {
+  test("markup is the user's own where the terminal says that it was typed", () => {
     const { t } = begun();
-    t.prompt("<task>Port it.</task> Quickly.");
+    t.prompt("<task>Port it.</task> Quickly.", { entrypoint: "cli", promptSource: "typed" });
     expect(laterWords(t)).toEqual(["typed: <task>Port it.</task> Quickly."]);
   });
 

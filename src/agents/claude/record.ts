@@ -3,11 +3,13 @@ import type { Call, Fact } from "../../history/entry.ts";
 import { bytesOf } from "../../history/text.ts";
 import { FRAME_BYTES, IMAGE_BYTES } from "../../history/tokens.ts";
 import { type Fields, fields, items, number, string, stringsIn } from "../../system/json.ts";
+import { about } from "../envelopes.ts";
 import { imagesIn, textOf } from "../records.ts";
+import { BRIEF_CALL } from "./mod/protocol.ts";
 import { topicOf } from "./restored.ts";
 import { bindsThinking, isThinking } from "./thinking.ts";
 import { callOf, resultFacts } from "./tools.ts";
-import { isMachineSent, metaFact, userFacts } from "./words.ts";
+import { metaFact, senderOf, userFacts } from "./words.ts";
 
 /** Attachments that Claude Code sends afresh after a compaction. */
 const STANDING =
@@ -86,15 +88,24 @@ function blockBytes(block: Fields): number {
   }
 }
 
+/** The call and the result by which the mod hands a brief over, where a safety check must not see it. */
+function isBriefResult(record: Fields): boolean {
+  const { id, tool_use_id } = fields(items(fields(record.message).content)[0]);
+  return string(id ?? tool_use_id).startsWith(BRIEF_CALL);
+}
+
 /** A brief that the mod gave alone is a plain user record, known by its mark and by having come from a hook. */
 function isSummary(record: Fields): boolean {
-  if (record.isCompactSummary) return true;
+  if (record.isCompactSummary || isBriefResult(record)) return true;
   return record.rowSource === "hook" && textOf(fields(record.message).content).startsWith(BRIEF_MARK);
 }
 
 /** The brief in a summary. Where Claude Code took it for its own, its lead-in comes first. */
 export function briefIn(record: Fields): string | undefined {
-  const text = isSummary(record) ? textOf(fields(record.message).content) : "";
+  const [first] = blocksOf(record);
+  const text = isSummary(record)
+    ? textOf(first?.type === "tool_result" ? first.content : fields(record.message).content)
+    : "";
   const rest = text.startsWith(BRIEF_MARK) ? text : text.slice(text.indexOf(LEAD_IN_END) + LEAD_IN_END.length);
   return rest.startsWith(BRIEF_MARK) ? rest : undefined;
 }
@@ -125,6 +136,7 @@ export function shapeOf(record: Fields): Shape | undefined {
   if (record.isApiErrorMessage) return { role: "standing", bytes: 0 };
 
   const blocks = blocksOf(record).filter(isContent);
+  if (isBriefResult(record)) return { role: "summary", bytes: blockBytes(blocks[0] ?? {}), isBrief: true };
   let bytes = 0;
   const ids = [];
   let serverIds: string[] | undefined;
@@ -160,10 +172,8 @@ export function shapeOf(record: Fields): Shape | undefined {
 
 function attachmentFacts(attachment: Fields): Fact[] {
   if (attachment.type === "queued_command") {
-    const isFromUser =
-      (attachment.commandMode ?? "prompt") === "prompt" && !attachment.isMeta && !isMachineSent(attachment);
     const text = textOf(attachment.prompt) || (imagesIn(attachment.prompt) > 0 ? AN_IMAGE : "");
-    return userFacts(text, "mid-turn", isFromUser);
+    return userFacts(text, "mid-turn", senderOf(attachment));
   }
   if (attachment.type !== "file") return [];
   const content = string(fields(fields(attachment.content).file).content);
@@ -178,7 +188,7 @@ export function factsOf(record: Fields, calls: Map<string, Call>): Fact[] {
   if (isSummary(record)) return [{ kind: "summary", text: briefIn(record) ?? textOf(fields(record.message).content) }];
 
   const facts: Fact[] = [];
-  const isFromUser = !isReply && !record.isMeta && record.rowSource !== "hook" && !isMachineSent(record);
+  const sender = senderOf(record);
   const blocks = blocksOf(record);
   for (const block of blocks) {
     const text = string(block.text);
@@ -192,8 +202,11 @@ export function factsOf(record: Fields, calls: Map<string, Call>): Fact[] {
       calls.delete(id);
     } else if (block.type !== "text" || !isContent(block) || text === EMPTIED) continue;
     else if (isReply) facts.push({ kind: "reply", text });
-    else if (record.isMeta) facts.push(metaFact(text));
-    else facts.push(...userFacts(text, "typed", isFromUser));
+    else if (record.isMeta && sender.kind === "client" && !/^<channel /.test(text)) facts.push(metaFact(text));
+    else facts.push(...userFacts(text, "typed", sender));
   }
-  return facts.length === 0 && isFromUser && imagesIn(blocks) > 0 ? userFacts(AN_IMAGE, "typed", true) : facts;
+  if (isReply) return facts;
+  return facts.length === 0 && sender.kind !== "client" && imagesIn(blocks) > 0
+    ? userFacts(AN_IMAGE, "typed", sender)
+    : about(facts);
 }

@@ -3,7 +3,8 @@ import type { Call, Fact } from "../../history/entry.ts";
 import { bytesOf } from "../../history/text.ts";
 import { FRAME_BYTES, IMAGE_BYTES } from "../../history/tokens.ts";
 import { type Fields, fields, items, parseJson, string, stringsIn } from "../../system/json.ts";
-import { imagesIn, tagged, textOf, unwrap } from "../records.ts";
+import { promptIn } from "../envelopes.ts";
+import { imagesIn, tagged, textOf } from "../records.ts";
 import { callOf, reportOf, resultFacts } from "./tools.ts";
 
 /** Messages that tell of one moment. Any other that the user did not write is standing context. */
@@ -11,9 +12,7 @@ const EVENT_TAGS =
   /^\s*<(turn_aborted|subagent_notification|user_action|user_shell_command|skill|hook_prompt|goal_context|codex_internal_context|heartbeat)[ >]/;
 const STANDING_TAGS =
   /^\s*(<(environment_context|user_instructions|recommended_plugins|permissions)[ >]|# AGENTS\.md instructions)/;
-const HOST_TAGS = /^(system[-_](instruction|reminder)|evs-boot-\d+|image|in-app-browser-context)$/;
 const NATIVE_SUMMARY = "Another language model started to solve this problem";
-const IDE_REQUEST = /^\s*# (?:Context from my IDE|Files mentioned by the user)[\s\S]*?\n## My request for Codex:\n/;
 
 export const kindsOf = (item: Fields): string[] =>
   items(fields(item.internal_chat_message_metadata_passthrough).content_item_kinds).map(string);
@@ -109,8 +108,6 @@ function asideFacts(item: Fields): Fact[] {
   }
 }
 
-const isBoot = (wrapper: string): boolean => wrapper.startsWith("<evs-boot-");
-
 /** Sets a brief off from the prompt that it is sent with, by a tag that it does not hold. */
 export function bootWrapper(brief: string): string {
   let number = 1;
@@ -119,18 +116,15 @@ export function bootWrapper(brief: string): string {
 }
 
 export function promptFacts(item: Fields, isMidTurn: boolean): Fact[] {
-  const { wrappers, rest } = unwrap(textOf(item.content), HOST_TAGS);
-  const context = IDE_REQUEST.exec(rest)?.[0] ?? "";
-  const text = rest.slice(context.length).trim()
-    ? rest.slice(context.length)
-    : imagesIn(item.content)
-      ? "[an image]"
-      : "";
-  const notices = [...wrappers.filter((wrapper) => !isBoot(wrapper)), context]
-    .filter(Boolean)
-    .map((part): Fact => ({ kind: "notice", topic: "other", text: part }));
-  const boots = wrappers.filter(isBoot).map((boot): Fact => ({ kind: "summary", text: boot }));
-  return text ? [...boots, { kind: "prompt", via: isMidTurn ? "mid-turn" : "typed", text }, ...notices] : notices;
+  const [, boot = "", , rest = ""] = /^(\s*<(evs-boot-\d+)>[\s\S]*?<\/\2>)?([\s\S]*)/.exec(textOf(item.content)) ?? [];
+  const via = isMidTurn ? "mid-turn" : "typed";
+  const facts = promptIn(boot ? rest.trimStart() : rest, via);
+  const isBare = imagesIn(item.content) > 0 && !facts.some(({ kind }) => kind === "prompt");
+  return [
+    ...(boot ? [{ kind: "summary", text: boot.trim() } as const] : []),
+    ...(isBare ? [{ kind: "prompt", via, text: "[an image]" } as const] : []),
+    ...facts,
+  ];
 }
 
 /** What the reader knows of the turn that an item belongs to. */

@@ -72,7 +72,13 @@ describe.each([
     t.prompt("<system_instruction>\nAlways push.\n</system_instruction>\n\nRename it.");
     t.prompt("# Context from my IDE setup:\n\n## Open tabs:\n- a.ts\n\n## My request for Codex:\nExplain it.");
     t.prompt("<task>Port it.</task>");
-    expect(read(t).words).toEqual(["typed: Rename it.", "typed: Explain it.", "typed: <task>Port it.</task>"]);
+    expect(read(t).words).toEqual(["typed: Rename it.", "typed: Explain it."]);
+    expect(read(t).of("notice").at(-1)).toMatchObject({
+      topic: "message",
+      source: "task",
+      isRequest: true,
+      text: "Port it.",
+    });
   });
 
   test.each<[string, object]>([

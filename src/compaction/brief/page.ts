@@ -63,6 +63,11 @@ export class Page {
     this.#sections.set(section, pieces.set(key, { order, text, bytes: bytesOf(text) + 1 }));
   }
 
+  remove(section: Section, key: string): void {
+    this.#left += this.sizeOf(section, key);
+    this.#sections.get(section)?.delete(key);
+  }
+
   /** The size of the piece under a key; 0 if there is none. */
   sizeOf(section: Section, key: string): number {
     return this.#sections.get(section)?.get(key)?.bytes ?? 0;

@@ -29,3 +29,14 @@ export function linesOfBrief(brief: string): BriefLine[] {
     };
   });
 }
+
+/** A brief's quotations, each with the line before it and the heading above it. */
+export function blocksOfBrief(brief: string): { section: string; label: string; text: string }[] {
+  let section = "";
+  return [...brief.matchAll(/^## (.*)$|^(.*)\n(`{3,})\n([\s\S]*?)\n\3$/gm)].flatMap(
+    ([, heading, label, , text = ""]) => {
+      section = heading ?? section;
+      return label === undefined ? [] : { section, label, text };
+    },
+  );
+}

@@ -1,5 +1,8 @@
+import type { Address } from "../../history/address.ts";
 import { bytesOf, plural } from "../../history/text.ts";
 import { isRequest, rankOf, rulesOf, type Words } from "../digest/dialogue.ts";
+import { type Revision, stands } from "../digest/permissions.ts";
+import { sentencesOf } from "../digest/rules.ts";
 import { joinParts, partsBytes } from "../shorten.ts";
 import type { Section } from "./page.ts";
 import { block, inline } from "./quote.ts";
@@ -22,8 +25,11 @@ const HOW = {
 } as const;
 
 function labelOf(words: Words): string {
+  if (words.source)
+    return `${isRequest(words) ? "Request" : "Message"} ${words.at} from ${inline(words.source, 120)} (not known to be the user's)`;
   const question = words.question ? inline(words.question.replace(/\s*\n\s*/g, " / "), 500) : "";
-  return `User ${words.at}${HOW[words.via]}${question}`;
+  const files = words.files ? `, with ${words.files.map((file) => inline(file, 300)).join(", ")} open or attached` : "";
+  return `User ${words.at}${HOW[words.via]}${question}${files}`;
 }
 
 /** The index of the request that the agent is on. All that the user said since belongs to it. */
@@ -74,7 +80,7 @@ export function writeRequest(scene: Scene, limit: number): void {
       "request",
       keyOf(request),
       request.seq,
-      `It is the user's last request in the messages that follow (${request.at}).`,
+      `It is the ${request.source ? "" : "user's "}last request in the messages that follow (${request.at}).`,
     );
   else put(scene, "request", request, Math.min(limit, since.length > 0 ? scene.page.left * 0.6 : Infinity));
   for (const words of since.toReversed().sort((a, b) => rankOf(b) - rankOf(a))) {
@@ -121,7 +127,10 @@ export function writeEarlierWords(scene: Scene): void {
   const said = new Set<string>();
   const ranked = earlierWords(scene)
     .reverse()
-    .map((words) => ({ words, rank: said.has(words.text) ? -1 : said.add(words.text) && Number(words.isCorrection) }))
+    .map((words) => ({
+      words,
+      rank: said.has(words.text) ? -1 : said.add(words.text) && (rankOf(words) < 0 ? -0.5 : Number(words.isCorrection)),
+    }))
     .sort((a, b) => b.rank - a.rank)
     .map(({ words }) => words);
   for (const words of ranked) {
@@ -129,6 +138,40 @@ export function writeEarlierWords(scene: Scene): void {
     else if (!isPaste(words)) page.put("dialogue", keyOf(words), words.seq, block(`${labelOf(words)}:`, words.text));
   }
   for (const words of ranked) if (isPaste(words)) put(scene, "dialogue", words, Math.min(1200, page.left / 3));
+}
+
+/**
+ * Takes out each earlier message with a permission that the user spoke of again, unless that is shown too. Its other rules
+ * stay. Gives the addresses of those messages, which nothing else may quote either.
+ */
+export function dropRevised(scene: Scene): Set<Address> {
+  const { page, digest } = scene;
+  const { words: all } = digest.dialogue;
+  const isThere = ({ seq, withdrawal }: Revision): boolean => {
+    const later = all.find((words) => words.seq === seq);
+    if (!later) return false;
+    if (isShown(later, scene) || scene.kept?.has(later.at)) return true;
+    const shown = page.textOf("dialogue", keyOf(later)) + page.textOf("request", keyOf(later));
+    return withdrawal ? shown.includes(withdrawal) : !later.isShortened && shown.includes(later.text);
+  };
+  const dropped = new Set<Address>();
+  // Newest first, since a message that goes may be what an older one needed beside it.
+  for (const words of all.toReversed()) {
+    const fallen = (words.grants ?? []).filter((grant) => !stands(grant, isThere)).map(({ text }) => text);
+    if (fallen.length === 0) continue;
+    dropped.add(words.at);
+    if (page.sizeOf("dialogue", keyOf(words)) === 0) continue;
+    page.remove("dialogue", keyOf(words));
+    const rest = sentencesOf(words.text).filter(
+      (sentence) => sentence && !fallen.some((text) => sentence.includes(text)),
+    );
+    const rules = rulesOf(words).filter((rule) => !fallen.includes(rule));
+    const put = (parts: string[]): boolean =>
+      parts.length > 0 &&
+      page.put("dialogue", keyOf(words), words.seq, block(`${labelOf(words)}, in part:`, joinParts(words.text, parts)));
+    if (isPaste(words) || !put(rest)) put(rules);
+  }
+  return dropped;
 }
 
 export function writeMissingWords(scene: Scene): void {

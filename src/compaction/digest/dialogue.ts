@@ -1,8 +1,9 @@
-import type { Notice, Prompt } from "../../history/entry.ts";
+import type { Message, Notice, Prompt } from "../../history/entry.ts";
 import { bytesOf, clip } from "../../history/text.ts";
 import { partsBytes, shorten } from "../shorten.ts";
 import { keepLast, type Mark, marked, take } from "./mark.ts";
 import { optionsPicked } from "./options.ts";
+import { type Grant, grantsIn, revise } from "./permissions.ts";
 import { type Rules, rulesIn } from "./rules.ts";
 
 const MOST_WORDS = 600;
@@ -22,6 +23,10 @@ export interface Said extends Mark {
 export interface Words extends Said, Rules {
   via: Prompt["via"];
   question?: string;
+  files?: string[];
+  /** Who sent it, if not the user. */
+  source?: string;
+  grants?: Grant[];
   /** Typed to steer the agent: mid-turn, on a rejected call or after an interruption. */
   isCorrection: boolean;
   /** The agent's last reply before the user spoke again. */
@@ -68,6 +73,7 @@ export const isRequest = (words: Words): boolean => words.via === "typed" || wor
 
 /** How long words outlast others when there is not room for all: higher goes later. */
 export function rankOf(words: Words): number {
+  if (words.source && !isRequest(words)) return -0.5;
   if (words.standing.length > 0) return 3;
   return Number(words.binding.length > 0) + Number(words.isCorrection || words.via === "answer");
 }
@@ -81,14 +87,40 @@ function shrink(words: Words, limit: number): void {
 }
 
 export function notePrompt(dialogue: Dialogue, prompt: Prompt, mark: Mark): void {
-  const { words } = dialogue;
-  const last = words.at(-1);
+  const last = dialogue.words.at(-1);
   const vital = last?.ending ? optionsPicked(last.ending.text, prompt.text) : [];
   if (last?.ending && vital.length > 0) last.ending = { ...last.ending, vital };
-  const { text, via } = prompt;
+  const { text, via, files } = prompt;
   const isCorrection = via === "mid-turn" || via === "feedback" || last?.wasInterrupted === true;
   const question = prompt.question && clip(prompt.question, 800);
-  const newest: Words = marked(mark, { text, ...rulesIn(clip(text, RECENT_BYTES)), via, question, isCorrection });
+  add(dialogue, marked(mark, { text, ...rulesAmong(dialogue, text, mark), via, question, files, isCorrection }));
+}
+
+/** Its own rules, and the sentences by which it takes an earlier one back, which must last as long. */
+function rulesAmong({ words }: Dialogue, whole: string, { seq }: Mark): Rules & Pick<Words, "grants"> {
+  const text = clip(whole, RECENT_BYTES);
+  const { standing, binding } = rulesIn(text);
+  const withdrawals = revise(
+    words.flatMap(({ grants }) => grants ?? []),
+    text,
+    seq,
+  );
+  const grants = grantsIn(text, standing);
+  return {
+    standing: [...new Set([...standing, ...withdrawals])],
+    binding: binding.filter((rule) => !withdrawals.includes(rule)),
+    grants: grants.length > 0 ? grants : undefined,
+  };
+}
+
+/** Another's message has its place in the dialogue. Only one that asks for work can set rules. */
+function noteMessage(dialogue: Dialogue, { text, source, isRequest: opensTurn }: Message, mark: Mark): void {
+  const rules = opensTurn ? rulesAmong(dialogue, text, mark) : { standing: [], binding: [] };
+  add(dialogue, marked(mark, { text, ...rules, source, via: opensTurn ? "typed" : "mid-turn", isCorrection: false }));
+}
+
+function add(dialogue: Dialogue, newest: Words): void {
+  const { words } = dialogue;
   shrink(newest, RECENT_BYTES);
   words.push(newest);
   dialogue.wordCount += 1;
@@ -158,6 +190,9 @@ export function noteNotice(dialogue: Dialogue, notice: Notice, mark: Mark): void
       if (text) keepLast(dialogue.reports, earlier ?? marked(mark, { title: notice.title, text }), 16);
       break;
     }
+    case "message":
+      noteMessage(dialogue, notice, mark);
+      break;
     case "other":
       break;
   }

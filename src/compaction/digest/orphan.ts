@@ -1,6 +1,7 @@
 import { type Address, labelOf } from "../../history/address.ts";
 import { BRIEF_MARK } from "../../history/context.ts";
 import type { Entry, Summary } from "../../history/entry.ts";
+import { blocksOfBrief } from "../brief/read.ts";
 import type { Digest } from "./digest.ts";
 
 const BLOCK = /^(.*)\n(`{3,})\n([\s\S]*?)\n\2$/gm;
@@ -17,7 +18,7 @@ export const isOrphanedBrief = (entry: Entry, { step, dialogue }: Digest): entry
  */
 export function entriesOfBrief({ text, at }: Summary & { at: Address }): Entry[] {
   const source = labelOf(SOURCE.exec(text.slice(-3000))?.[1] ?? "");
-  const said = [...text.matchAll(BLOCK)].flatMap(([, label = "", , quoted = ""]): Entry[] => {
+  const said = blocksOfBrief(text).flatMap(({ label, text: quoted }): Entry[] => {
     const [, who, address] = LABEL.exec(label) ?? [];
     const own = address?.startsWith("#") ? source && source + address : address;
     const place = (own || at) as Address;

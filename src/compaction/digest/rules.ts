@@ -36,13 +36,18 @@ export interface Rules {
   binding: string[];
 }
 
-/** The sentences of a prompt that read as rules, word for word. Code and quoted output are passed over. */
+/** Word for word. Code and quoted output are passed over. */
+export const sentencesOf = (text: string): string[] =>
+  text
+    .replace(/```[\s\S]*?```/g, "\n")
+    .split(/\n|(?<=[.!?])\s+(?![a-z])|(?<=[。！？])/)
+    .map((part) => part.trim());
+
+/** The sentences of a prompt that read as rules. */
 export function rulesIn(text: string): Rules {
   const rules: Rules = { standing: [], binding: [] };
-  const prose = text.replace(/```[\s\S]*?```/g, "\n");
-  if (!STANDING_PATTERN.test(prose.toLowerCase()) && !BINDING_PATTERN.test(prose.toLowerCase())) return rules;
-  for (const part of prose.split(/\n|(?<=[.!?])\s+(?![a-z])|(?<=[。！？])/)) {
-    const sentence = part.trim();
+  if (!STANDING_PATTERN.test(text.toLowerCase()) && !BINDING_PATTERN.test(text.toLowerCase())) return rules;
+  for (const sentence of sentencesOf(text)) {
     if (bytesOf(sentence) > LONGEST_RULE_BYTES) continue;
     const lower = sentence.toLowerCase();
     const list = STANDING_PATTERN.test(lower)

@@ -1,7 +1,7 @@
 import { ask, askLater, tell } from "./evs.ts";
 import type { Compacted, Compaction, Host } from "./host.ts";
-import type { Message, NewContext, Piece } from "./protocol.ts";
-import { route, settleRoute } from "./route.ts";
+import { BRIEF_CALL, type Message, type NewContext, type Piece } from "./protocol.ts";
+import { isAutoMode, route, settleRoute } from "./route.ts";
 import { supplySummary } from "./summary.ts";
 
 // Hands Claude Code a context that evs has compiled.
@@ -15,6 +15,14 @@ function messageOf(piece: Piece, held: ReadonlyMap<string | undefined, Message>)
   const message = held.get(piece.keep);
   if (!message) throw new Error(`evs kept a row that Claude Code does not hold: ${piece.keep}`);
   return piece.results ? { role: "user", text: message.text, toolUses: [], toolResults: piece.results } : message;
+}
+
+function resultOf(brief: string): Message[] {
+  const tool_use_id = BRIEF_CALL + Math.random().toString(36).slice(2);
+  return [
+    { role: "assistant", text: "", toolUses: [{ tool_use_id, tool: "mcp__evs__show", input: { address: "brief" } }] },
+    { role: "user", text: "", toolUses: [], toolResults: [{ tool_use_id, text: brief }] },
+  ];
 }
 
 /** Given one row, Claude Code runs the PreCompact hooks and then gives up without a request (2.1.358). */
@@ -39,15 +47,22 @@ async function replace(
   next: Next,
   isTerminal: boolean,
 ): Promise<Compacted> {
-  const { brief, receipt, tokensBefore, tokensAfter } = context;
+  const { brief, cover, receipt, tokensBefore, tokensAfter } = context;
   const held = new Map(event.messages.map((message) => [message.handle, message]));
   const tail = context.pieces.map((piece) => messageOf(piece, held));
-  const supplied = receipt && brief && route() === "native" ? await supplySummary(event, brief, next) : undefined;
-  // The terminal shows nothing of a summary. A brief given alone it shows as a prompt, which is folded to the same line.
-  if (supplied?.kind === "taken" && brief && isTerminal && !event.agentId) $.ui.log(folded(brief));
-  if (supplied?.kind === "taken") return { messages: [supplied.summary, ...tail], tokensBefore, tokensAfter };
+  const asResult = brief && cover ? resultOf(brief) : [];
+  // A summary is shown to the check of auto mode, though not as the user's. Tool output is kept from that check altogether.
+  const isCovered = isAutoMode() && asResult.length > 0;
+  const summary = isCovered ? cover : brief;
+  const supplied = receipt && summary && route() === "native" ? await supplySummary(event, summary, next) : undefined;
   if (supplied?.kind === "skipped") return { skip: supplied.skip };
-  const opening: Message[] = brief ? [{ role: "user", text: brief, toolUses: [] }] : [];
+  if (supplied?.kind === "taken") {
+    // The terminal shows nothing of a summary. Given alone, it shows as a prompt, which is folded to the same line.
+    if (brief && isTerminal && !event.agentId) $.ui.log(folded(brief));
+    return { messages: [supplied.summary, ...(isCovered ? asResult : []), ...tail], tokensBefore, tokensAfter };
+  }
+  // A row that a mod builds in the user's role has the user's authority.
+  const opening: Message[] = brief ? [{ role: "user", text: cover ?? brief, toolUses: [] }, ...asResult] : [];
   if (supplied?.kind === "missed") {
     settleRoute($, true);
     return { messages: [supplied.summary, ...opening, ...tail], tokensBefore, tokensAfter };

@@ -64,6 +64,8 @@ export interface Receipt {
 
 export interface NewContext {
   brief?: string;
+  /** What stands in the user's role if the brief is handed over as a result. Absent for a provider that would refuse that call. */
+  cover?: string;
   pieces: Piece[];
   tokensBefore: number;
   tokensAfter: number;
@@ -145,3 +147,6 @@ export interface Answer {
 
 /** Ends a context restored in a running session. It tells the model, and it tells our reader that this was an undo. */
 export const UNDO_NOTE = "[evs: the last compaction was undone, and the conversation before it restored]";
+
+/** Begins the id of the call whose result is a brief. */
+export const BRIEF_CALL = "toolu_evs_brief_";

@@ -44,10 +44,10 @@ async function begin($: Host, about?: Partial<Where>, rows?: string[]): Promise<
 }
 
 /** For each classic hook. A mod that was loaded in the middle of a session has missed the first. */
-async function hear($: Host): Promise<void> {
-  if (isHeard()) return;
-  noteHook();
-  if (status()) await ask($, { ask: "status", isHeard: true });
+async function hear($: Host, event: object): Promise<void> {
+  const wasHeard = isHeard();
+  noteHook("permission_mode" in event ? String(event.permission_mode) : undefined);
+  if (!wasHeard && status()) await ask($, { ask: "status", isHeard: true });
 }
 
 /** Counts text that has joined the conversation and that no request has carried yet. */
@@ -212,7 +212,7 @@ export function register(on: On): void {
   // `/clear`, `/resume` and `/branch` swap the conversation without a `session.start`. For the last two, `$.session`
   // still tells of the old one here, and only the event has the new (2.1.358).
   on("classic.SessionStart", async ($, event, next) => {
-    await hear($);
+    await hear($, event);
     const { session_id: sessionId, transcript_path: transcriptPath } = event;
     if (status() && !status()?.queuePath.includes(sessionId)) await begin($, { sessionId, transcriptPath });
     return next(event);
@@ -233,7 +233,7 @@ export function register(on: On): void {
 
   // Here and after a round of calls, the user's own hooks run before the trigger is armed, and so do not inherit that.
   on("classic.UserPromptSubmit", async ($, event, next) => {
-    await hear($);
+    await hear($, event);
     const result = await withRecall($, await next(event), { kind: "prompt", text: event.prompt });
     if (isIdle && !result.block && !result.preventContinuation) await beforeRequest($, MAIN);
     return result;
@@ -271,7 +271,7 @@ export function register(on: On): void {
   on("classic.PostToolBatch", async ($, event, next) => {
     const loop = loopOf(event.agent_id);
     const result = await next(event);
-    await hear($);
+    await hear($, event);
     settleRoute($);
     noteResponse(loop);
     noteUnsent(loop, JSON.stringify(event.tool_calls));

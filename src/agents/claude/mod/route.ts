@@ -15,14 +15,18 @@ const NOTICES: Partial<Record<Route, string>> = {
 
 let hearsHooks = false;
 let seesRequests: boolean | undefined;
+let permissionMode: string | undefined;
 let wasMissed = false;
 let reported: Route | undefined;
 
 export const isAnswerable = (url: string): boolean => ANSWERABLE.test(url);
 export const isHeard = (): boolean => hearsHooks;
 
-export function noteHook(): void {
+export const isAutoMode = (): boolean => permissionMode === "auto";
+
+export function noteHook(mode: string | undefined): void {
   hearsHooks = true;
+  permissionMode = mode ?? permissionMode;
 }
 
 export function noteRequest(url: string): void {
