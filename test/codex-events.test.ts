@@ -12,8 +12,9 @@ import { until } from "./support/until.ts";
 import { noisy } from "./support/work.ts";
 
 const EVENTS = {
-  async "Escape during a response"({ tui, turn }) {
+  async "Escape during a response"({ tui, turn, mock }) {
     await turn("Think.", [[shell("echo halfway")], { items: [say("Late.")], delayMs: 600_000 }], "Ran echo halfway");
+    await until(() => JSON.stringify(mock.requests.at(-1).body).includes("echo halfway"));
     await tui.press("Escape");
     await tui.waitFor(/interrupted/i);
   },
@@ -45,7 +46,7 @@ describe.each(["swap", "restart"])("by a %s", (route) => {
     }
     const log = async () => JSON.parse((await box.evs(["log", "last", "--json"])).stdout);
     await turn("Port the parser.", [[shell(noisy(1, 4000))], [shell(noisy(2, 4000))], [say("Begun.")]], "Begun.");
-    await EVENTS[name]({ tui, turn });
+    await EVENTS[name]({ tui, turn, mock: agent.mock });
 
     expect(await box.evs(["reload"])).toMatchObject({ code: 0 });
     await until(async () => (await log()).length > 0, { describe: () => tui.screen() });
