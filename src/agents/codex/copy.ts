@@ -6,7 +6,7 @@ import { type Fields, fields, isFields, number, parseJson, string } from "../../
 import { linesOf } from "../../system/lines.ts";
 import { bare, type Copier } from "../copier.ts";
 import { isBlank, recordOf } from "../records.ts";
-import { codexHome, findRollout, homeOf } from "./find.ts";
+import { codexHome, findRollout, homeOf, newRolloutPath } from "./find.ts";
 
 const ORDINAL = /^(\{"timestamp":"[^"]*","ordinal":)\d+/;
 const ADDRESS = /^[\w-]*#\d+$/;
@@ -106,12 +106,10 @@ export const copy: Copier = (source, id, env, folder) => {
   const stretches = stretchesOf(source.path, env);
   const now = env.now();
   const opening = metaFor(openingOf(source.path).meta, id, now);
-  // Codex names its files and folders by local time.
-  const time = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
-  const day = join(folder ?? join(homeOf(source.path) ?? codexHome(env), "sessions"), ...time.slice(0, 10).split("-"));
+  const sessions = folder ?? join(homeOf(source.path) ?? codexHome(env), "sessions");
   return {
     transcript: {
-      path: join(day, `rollout-${time.replaceAll(":", "-")}-${id}.jsonl`),
+      path: newRolloutPath(sessions, id, now),
       lines: (onUnreadable) => joinedLines(stretches, opening, onUnreadable),
     },
     companions: [],

@@ -1,13 +1,11 @@
 import { endOf } from "../../system/bytes.ts";
-import type { Environment } from "../../system/environment.ts";
 import { fields, parseJson, string } from "../../system/json.ts";
-import type { Session } from "../agent.ts";
-import { optionWords, valueIn } from "../arguments.ts";
+import { optionWords } from "../arguments.ts";
 import type { Driver } from "../driver.ts";
 import { codex } from "./agent.ts";
 import { commandOf } from "./find.ts";
 import { headless } from "./headless.ts";
-import { briefMessage } from "./item.ts";
+import { seedThread } from "./seed.ts";
 import { isPluginInstalled } from "./settings.ts";
 import { watch } from "./watch.ts";
 
@@ -35,23 +33,6 @@ function settingOf(name: string, value: string): string[] {
   if (/^--(yolo|dangerously-bypass-approvals-and-sandbox)$/.test(name)) return ["sandbox_mode", "danger-full-access"];
   const key = { "--sandbox": "sandbox_mode", "--ask-for-approval": "approval_policy", "--model": "model" }[name];
   return key ? [key, value] : [];
-}
-
-/**
- * Codex makes the thread itself, so that it has the user's provider, model and instructions. A change of model
- * would have it summarise the brief at once.
- */
-async function seed(brief: string, args: readonly string[], env: Environment): Promise<Session> {
-  const server = await (await import("./server.ts")).ownServer(commandOf(env), env);
-  try {
-    const { id, path } = fields(
-      (await server.call("thread/start", { cwd: env.cwd, model: valueIn(args, "-m", "--model") })).thread,
-    );
-    await server.call("thread/inject_items", { threadId: id, items: [briefMessage(brief)] });
-    return { agent: codex, id: string(id), path: string(path) };
-  } finally {
-    await server.close();
-  }
 }
 
 export const codexDriver: Driver = {
@@ -89,7 +70,7 @@ export const codexDriver: Driver = {
     return ["resume", id, ...optionWords(given, (name, value) => SPENT.test(name) || isOutdated(name, value))];
   },
   opening: (id, args) => (args[0] === "exec" ? ["exec", "resume", id, ...args.slice(1)] : ["resume", id, ...args]),
-  seed,
+  seed: async (brief, args, env) => ({ agent: codex, ...(await seedThread(brief, args, env)) }),
   headless,
   reportsCost: false,
   editFlags: "--sandbox workspace-write",

@@ -16,6 +16,12 @@ export const codexHome = (env: Environment): string => env.variables.CODEX_HOME 
 export const homeOf = (path: string): string | undefined =>
   /^(.*)[\\/](?:sessions[\\/]\d+[\\/]\d+[\\/]\d+|archived_sessions)$/.exec(dirname(path))?.[1];
 
+/** Codex names its files and folders by local time. */
+export function newRolloutPath(sessions: string, id: string, now: Date): string {
+  const time = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+  return join(sessions, ...time.slice(0, 10).split("-"), `rollout-${time.replaceAll(":", "-")}-${id}.jsonl`);
+}
+
 /** Node's own recursive listing takes several times as long, and every search lists them all. */
 function rolloutsUnder(folder: string): string[] {
   return (unlessMissing(() => readdirSync(folder)) ?? []).flatMap((name) =>

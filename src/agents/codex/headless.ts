@@ -3,7 +3,7 @@ import { endOf } from "../../system/bytes.ts";
 import { fields, items, number, parseJson, string } from "../../system/json.ts";
 import { newReport, type StartHeadless, type Trouble } from "../headless.ts";
 import { commandOf } from "./find.ts";
-import { bootWrapper } from "./item.ts";
+import { seedForExec } from "./seed.ts";
 
 const TAIL_BYTES = 1 << 20;
 /** Cut off from its server, Codex tries again for ever. */
@@ -33,16 +33,17 @@ export const headless: StartHeadless = async ({ boot, prompt, args, turns, token
     "-c",
     `mcp_servers.evs.${key}=${JSON.stringify(value)}`,
   ]);
+  const { id } = await seedForExec(boot, args, env);
   const report = newReport();
   let [calls, reconnects] = [0, 0];
   return {
     launch: {
       command: commandOf(env),
-      args: ["exec", "--json", ...tools, ...args, "--", "-"],
+      args: ["exec", "--json", ...tools, ...args, "resume", id, "--", "-"],
       variables: env.variables,
       ifMissing: "Install Codex, or set EVS_CODEX_BIN to its path.",
     },
-    input: `${bootWrapper(boot)}\n\n${prompt}`,
+    input: prompt,
     report,
     take(event) {
       const item = fields(event.item);

@@ -109,14 +109,8 @@ function asideFacts(item: Fields): Fact[] {
   }
 }
 
+/** evs 0.1.0 sent a tick's brief inside its prompt, in this wrapper. */
 const isBoot = (wrapper: string): boolean => wrapper.startsWith("<evs-boot-");
-
-/** Sets a brief off from the prompt that it is sent with, by a tag that it does not hold. */
-export function bootWrapper(brief: string): string {
-  let number = 1;
-  while (brief.includes(`evs-boot-${number}`)) number += 1;
-  return `<evs-boot-${number}>\n${brief}\n</evs-boot-${number}>`;
-}
 
 export function promptFacts(item: Fields, isMidTurn: boolean): Fact[] {
   const { wrappers, rest } = unwrap(textOf(item.content), HOST_TAGS);

@@ -33,17 +33,20 @@ export function foldersDownTo(folder: string, below: readonly string[] = []): st
   return dirname(folder) === folder ? chain.slice(-1) : foldersDownTo(dirname(folder), chain);
 }
 
-/** The config files that apply here if the project is trusted, the one that wins last. */
-export async function layersOf(env: Environment): Promise<Layer[]> {
+/** A file that is missing sets nothing. */
+export async function layerAt(path: string): Promise<Layer> {
   const { parse } = await syntax();
+  try {
+    return { path, values: parse(unlessMissing(() => new TextDecoder().decode(readFileSync(path))) ?? "") };
+  } catch (cause) {
+    throw new UserError(`${path}: ${messageOf(cause)}.`, { hint: "Mend that file.", cause });
+  }
+}
+
+/** The config files that apply here if the project is trusted, the one that wins last. */
+export function layersOf(env: Environment): Promise<Layer[]> {
   const projects = foldersDownTo(env.cwd).map((cwd) => settingsPath("project", { ...env, cwd }));
-  return [...new Set([settingsPath("user", env), ...projects])].map((path) => {
-    try {
-      return { path, values: parse(unlessMissing(() => new TextDecoder().decode(readFileSync(path))) ?? "") };
-    } catch (cause) {
-      throw new UserError(`${path}: ${messageOf(cause)}.`, { hint: "Mend that file.", cause });
-    }
-  });
+  return Promise.all([...new Set([settingsPath("user", env), ...projects])].map(layerAt));
 }
 
 /** The file that switches a plugin on, unless a later one switches it off. */
