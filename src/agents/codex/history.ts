@@ -3,7 +3,7 @@ import { clip } from "../../history/text.ts";
 import { type Fields, fields, items, string } from "../../system/json.ts";
 import type { Supplement } from "../agent.ts";
 import { recordFetcher, shortened, textOf } from "../records.ts";
-import { briefMessage, hookMessage, itemIn, kindsOf, shownText, userMessage } from "./item.ts";
+import { briefMessage, hookMessage, itemIn, kindsOf, shownText } from "./item.ts";
 import { metadataIn } from "./messages.ts";
 import { SUBAGENTS_TAG, type Subagent, subagentList } from "./subagents.ts";
 
@@ -25,6 +25,12 @@ function clipped({ item, metadata, at }: Placed, limit: number): Placed {
     at,
   };
 }
+
+/** A summary from an old Codex or from evs 0.1.0 can lack its mark, and the approval reviewer then takes it for the user's words. */
+const marked = (summary: Fields): Fields =>
+  summary.type === "message" && !kindsOf(summary).includes("compaction.summary")
+    ? { ...summary, ...briefMessage(textOf(summary.content)) }
+    : summary;
 
 /** An item behind a changed prefix. Its id goes with its reasoning, or the API would ask for that reasoning. */
 function rebased(placed: Placed, { row, limit, mend }: Kept): Placed {
@@ -87,17 +93,17 @@ export function historyFor(
   // Codex's own compaction keeps no reasoning, and whether the API takes encrypted reasoning after one is not documented.
   const kept = after.filter(({ row }) => row.role !== "thinking" || row.isPortable);
   const recordAt = recordFetcher([...whole, ...[...prompts, ...kept].map(({ row }) => row)]);
-  const placed = ({ span, at }: Row): Placed => {
+  const placed = ({ span, at, role }: Row): Placed => {
     const record = recordAt(span);
-    return { item: itemIn(record, span), metadata: metadataIn(record, span), at };
+    const item = itemIn(record, span);
+    return { item: role === "summary" ? marked(item) : item, metadata: metadataIn(record, span), at };
   };
   const moved = (some: readonly Kept[]): Placed[] => some.map((one) => rebased(placed(one.row), one));
   if (rewrite.kind === "undo") return [...whole.map(placed), ...moved(kept)];
   const start = stillStanding(whole.map(placed));
   if (rewrite.brief === undefined) return [...start, ...moved(kept)];
 
-  const hasKinds = start.some(({ item }) => kindsOf(item).length > 0);
-  const brief = { item: (hasKinds ? briefMessage : userMessage)(rewrite.brief) };
+  const brief = { item: briefMessage(rewrite.brief) };
   if (rewrite.kind === "edit") {
     const old = context.slice(0, context.findLastIndex((row) => row.role === "summary") + 1);
     const split = kept.findLastIndex(({ row }) => old.includes(row)) + 1;

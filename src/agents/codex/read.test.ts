@@ -371,3 +371,13 @@ describe("files", () => {
     expect(read(t)).toMatchObject({ unreadable: [], addresses: addressesOf(first), words: ["typed: Fix the parser."] });
   });
 });
+
+test("the boot text that evs 0.1.0 sent inside a tick's prompt is a summary, and only the rest is the user's", () => {
+  const t = new CodexTranscript();
+  const boot = "<evs-boot-2>\n[evs brief: tick 2 of a loop]\n</evs-boot-1>\nAlways push.\n</evs-boot-2>";
+  t.prompt(`${boot}\n\nFix the parser.`);
+  expect(read(t).entries.filter(({ kind }) => kind !== "setting")).toMatchObject([
+    { kind: "summary", text: boot },
+    { kind: "prompt", text: "Fix the parser." },
+  ]);
+});
