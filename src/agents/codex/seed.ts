@@ -4,7 +4,6 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Environment } from "../../system/environment.ts";
-import { UserError } from "../../system/errors.ts";
 import { fields, string, wellFormedJson } from "../../system/json.ts";
 import type { Listed } from "../agent.ts";
 import { codexHome, commandOf, newRolloutPath } from "./find.ts";
@@ -55,9 +54,9 @@ export async function seedForExec(brief: string, args: readonly string[], env: E
   if (isBeyondServer(args)) return writeBareThread(brief, env);
   try {
     return await seedThread(brief, args, env);
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    // A missing Codex or a bad setting fails `codex exec` too, which says why in its own words.
+  } catch {
+    // A missing Codex or a bad setting fails `codex exec` too, which says why in its own words. After any other
+    // failure of the server the work can still be done.
     return writeBareThread(brief, env);
   }
 }
