@@ -2,10 +2,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { ownServer } from "../src/agents/codex/server.ts";
 import { codex } from "./support/codex.ts";
 import { inputOf } from "./support/codex-work.ts";
 import { parseLines } from "./support/json-lines.ts";
 import { repository } from "./support/loops.ts";
+import { environmentOf } from "./support/mishaps.ts";
 import { EVS } from "./support/paths.ts";
 import { scratch } from "./support/scratch.ts";
 
@@ -93,4 +95,15 @@ test("a tick starts the user's MCP servers once", async () => {
   await repo.loop("init", "Go.", "--agent", "codex");
   await repo.loop("tick");
   expect(repo.read("../starts")).toBe("started\n");
+});
+
+test("Codex offers a tick's thread for resuming no more than that of a plain run", async () => {
+  const { box, bothWays } = await setUp();
+  await bothWays([]);
+  const server = await ownServer("codex", { ...environmentOf(box), variables: box.env });
+  const listed = async (sourceKinds, useStateDbOnly) =>
+    (await server.call("thread/list", { sourceKinds, useStateDbOnly })).data.length;
+  const counts = [await listed(["cli", "vscode"], true), await listed(["cli", "vscode"]), await listed(["exec"])];
+  await server.close();
+  expect(counts).toEqual([0, 0, 2]);
 });

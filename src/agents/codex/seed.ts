@@ -1,7 +1,7 @@
 // All of a prompt is the user's word to Codex's approval reviewer. So a brief that a thread starts from is put into the
 // thread beforehand, marked as a summary, and the thread is then resumed.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Environment } from "../../system/environment.ts";
 import { fields, string, wellFormedJson } from "../../system/json.ts";
@@ -53,7 +53,11 @@ function writeBareThread(brief: string, env: Environment): Listed {
 export async function seedForExec(brief: string, args: readonly string[], env: Environment): Promise<Listed> {
   if (isBeyondServer(args)) return writeBareThread(brief, env);
   try {
-    return await seedThread(brief, args, env);
+    const thread = await seedThread(brief, args, env);
+    // The server calls every thread an editor's, and `codex resume` would offer each tick, and take one for `--last`.
+    // The line keeps its length, since Codex's index of the file holds offsets.
+    writeFileSync(thread.path, readFileSync(thread.path, "utf8").replace('"source":"vscode"', '"source":"exec"  '));
+    return thread;
   } catch {
     // A missing Codex or a bad setting fails `codex exec` too, which says why in its own words. After any other
     // failure of the server the work can still be done.
