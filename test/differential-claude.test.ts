@@ -20,6 +20,8 @@ const MCP_SERVER = `require("readline").createInterface({ input: process.stdin }
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "No." } }) }));
 });`;
 const TASK = "Survey the shop.";
+/** Claude Code says this every so many responses. */
+const NUDGE = "The task tools haven't been used recently";
 const hook = (command) => [{ hooks: [{ type: "command", command }] }];
 const settings = {
   permissions: { defaultMode: "plan", allow: ["Bash", "Read", "Skill", "Agent", "mcp__shop"] },
@@ -138,6 +140,7 @@ async function day(side, host) {
       ?.events()
       .some((event) => event.isSynthetic && /evs brief|MOCK SUMMARY/.test(JSON.stringify(event))),
     requests: main().length,
+    isNudged: main().some((request) => wholeTextOf(request).includes(NUDGE)),
   };
 }
 
@@ -192,7 +195,11 @@ describe.each(["headless", "terminal"])("%s", (host) => {
   test("alone, only what the docs list is lacking", async () => {
     const theirs = await plainDay();
     const ours = await day("alone", host);
-    const lacked = lacking(ours, theirs).map((part) => part.replace(/^The \w+: /, ""));
+    // The call that brings the brief counts as a response, which moves the nudge to another request.
+    const lacked = lacking(ours, theirs)
+      .map((part) => part.replace(/^The \w+: /, ""))
+      .filter((part) => !part.startsWith(NUDGE));
+    expect(ours.isNudged).toBe(theirs.isNudged);
     expect(lacked.filter((part) => !LACKING_ALONE.some((known) => known.test(part)))).toEqual([]);
     expect(LACKING_ALONE.filter((known) => !lacked.some((part) => known.test(part)))).toEqual([]);
     expect(ours.firsts[0][1].join("\n")).toMatch(/`tail -f \/dev\/null` .* writing to `\S+\.output`/);

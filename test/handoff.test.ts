@@ -85,3 +85,13 @@ test.each(["claude", "codex"])("on a terminal, a handoff to %s opens it", async 
   expect(JSON.stringify(request.body)).toContain(FIRST);
   expect(agents[to].mock.problems()).toEqual([]);
 });
+
+test("a Codex that fails is named in a message, without a stack", async () => {
+  const box = scratch({ agents: false });
+  const session = sessionIn(box, "claude");
+  session.t.prompt(FIRST);
+  session.save();
+  const { code, stderr } = await box.evs(["handoff", session.id, "--to", "codex"], { env: { EVS_CODEX_BIN: "false" } });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("Codex failed at initialize")]);
+  expect(stderr).not.toMatch(/^\s+at /m);
+});

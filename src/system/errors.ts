@@ -1,5 +1,4 @@
-/** A failure that the user can do something about. It is printed without a stack. */
-export class UserError extends Error {
+class Failure extends Error {
   readonly hint: string | undefined;
   readonly exitCode: number;
 
@@ -9,6 +8,14 @@ export class UserError extends Error {
     this.exitCode = options.exitCode ?? 1;
   }
 }
+
+// Each bundle has its own copy of this module, and must know the errors of the others.
+const bundles: typeof globalThis & { evsUserError?: typeof Failure } = globalThis;
+bundles.evsUserError ??= Failure;
+
+/** A failure that the user can do something about. It is printed without a stack. */
+export const UserError = bundles.evsUserError;
+export type UserError = Failure;
 
 export function usageError(message: string, hint?: string): UserError {
   return new UserError(message, { hint, exitCode: 2 });

@@ -108,14 +108,8 @@ function asideFacts(item: Fields): Fact[] {
   }
 }
 
-/** Sets a brief off from the prompt that it is sent with, by a tag that it does not hold. */
-export function bootWrapper(brief: string): string {
-  let number = 1;
-  while (brief.includes(`evs-boot-${number}`)) number += 1;
-  return `<evs-boot-${number}>\n${brief}\n</evs-boot-${number}>`;
-}
-
 export function promptFacts(item: Fields, isMidTurn: boolean): Fact[] {
+  // Rollouts of ticks that evs 0.1.0 ran have the brief inside the prompt.
   const [, boot = "", , rest = ""] = /^(\s*<(evs-boot-\d+)>[\s\S]*?<\/\2>)?([\s\S]*)/.exec(textOf(item.content)) ?? [];
   const via = isMidTurn ? "mid-turn" : "typed";
   const facts = promptIn(boot ? rest.trimStart() : rest, via);
