@@ -18,6 +18,10 @@ export interface Agent<Carry = unknown> {
 
   /** The session that a transcript is of, judged by its first records. Nothing, if they are not this agent's. */
   identify(records: readonly Fields[], path: string): string | undefined;
+  /** The folder of the agent's login, settings and sessions. */
+  configFolder(env: Environment): string;
+  /** The config folder that a transcript lies in, judged by its path. */
+  configFolderOf(path: string): string | undefined;
   /** Every transcript in the agent's own folders. */
   list(env: Environment): Listed[];
   /** Looks only where a session that has just begun here would be, which takes no longer among many. */

@@ -4,7 +4,7 @@ import { type Line, splitLines } from "../system/lines.ts";
 import { Database } from "../system/sqlite.ts";
 import { Damage } from "./faults.ts";
 import { type Packed, unpack } from "./pack.ts";
-import { migrate } from "./schema.ts";
+import { migrate, VERSION } from "./schema.ts";
 
 /** A file on disk, as the archive is told of it. */
 export interface Origin {
@@ -16,6 +16,9 @@ export interface Origin {
   session: string;
   agent: string;
   directory: string;
+  /** The ids of its project and account. Both are empty in an archive that is not migrated yet. */
+  project: string;
+  account: string;
   /** The name of the transcript that this one carries on, or nothing. */
   base: string;
   path: string;
@@ -48,9 +51,11 @@ interface Unpacked {
   lines: Line[];
 }
 
-const FIELDS = "id born kind name session agent directory base path stamp modified size lines turn".split(" ");
+const FIRST_FIELDS = "id born kind name session agent directory base path stamp modified size lines turn".split(" ");
+const FIELDS = [...FIRST_FIELDS, "project", "account"];
 const pairs = (fields: readonly string[]): string => fields.map((field) => `'${field}', ${field}`).join(", ");
 const AS_JSON = `json_group_array(json_object(${pairs(FIELDS)}))`;
+const FIRST_AS_JSON = `json_group_array(json_object(${pairs(FIRST_FIELDS)}, 'project', '', 'account', ''))`;
 const CHUNK = pairs(["line", "offset", "length", "crc"]);
 /** Values are cast, since damage can change even their type. */
 const STORED = `SELECT CAST(json_object(${CHUNK}, 'seal', seal, 'cuts', json(cuts)) AS BLOB) AS about,
@@ -60,16 +65,37 @@ const IMAGE = "SELECT CAST(data AS BLOB) FROM images WHERE id = ?";
 /** Every byte of every transcript that evs has seen. Nothing in it is changed or removed, except by `forget`. */
 export class Archive {
   readonly #database: Database;
+  readonly #path: string;
+  #isCurrent: boolean;
   #last: Unpacked | undefined;
 
+  /** One of version 1 is read as it is, since a dry run must not write and a sandbox cannot. Adding takes `upgrade`. */
   constructor(path: string, busyTimeoutMs: number) {
     this.#database = new Database(path, busyTimeoutMs);
-    migrate(this.#database, path);
+    this.#path = path;
+    this.#isCurrent = this.#version() !== 1;
+    if (this.#isCurrent) migrate(this.#database, path);
     this.#database.exec("PRAGMA secure_delete = ON");
   }
 
   [Symbol.dispose](): void {
     this.#database[Symbol.dispose]();
+  }
+
+  /** Migrates the archive, in one transaction. `placeOf` works out what version 1 did not record. */
+  upgrade(placeOf: (file: File) => Pick<Origin, "project" | "account">): void {
+    if (this.#isCurrent) return;
+    const database = this.#database;
+    database.write(() => {
+      // Another process may have got there first.
+      const files = this.#version() === VERSION ? [] : this.#files("1");
+      migrate(database, this.#path);
+      for (const file of files) {
+        const { project, account } = placeOf(file);
+        database.run("UPDATE files SET project = ?, account = ? WHERE id = ?", project, account, file.id);
+      }
+    });
+    this.#isCurrent = true;
   }
 
   transcripts(): File[] {
@@ -192,9 +218,14 @@ export class Archive {
     if (verdict !== "ok") throw new Damage(String(verdict));
   }
 
+  #version(): number | undefined {
+    return this.#database.one<number>("PRAGMA user_version");
+  }
+
   /** As JSON, since the driver takes far longer over many small values than over one large one. */
   #files(where: string, ...values: string[]): File[] {
-    return this.#database.json<File[]>(`SELECT ${AS_JSON} FROM files WHERE ${where}`, ...values) ?? [];
+    const columns = this.#isCurrent ? AS_JSON : FIRST_AS_JSON;
+    return this.#database.json<File[]>(`SELECT ${columns} FROM files WHERE ${where}`, ...values) ?? [];
   }
 
   /** The chunks from a byte to the file's end. Throws if there is a gap. */

@@ -16,7 +16,11 @@ const MIGRATIONS = [
    CREATE TABLE images (id INTEGER PRIMARY KEY AUTOINCREMENT, crc INTEGER NOT NULL, data BLOB NOT NULL);
    CREATE INDEX images_by_crc ON images (crc);
    CREATE TABLE forgotten (session TEXT PRIMARY KEY) WITHOUT ROWID;`,
+  `ALTER TABLE files ADD project TEXT NOT NULL DEFAULT '';
+   ALTER TABLE files ADD account TEXT NOT NULL DEFAULT '';`,
 ];
+
+export const VERSION = MIGRATIONS.length;
 
 /** Brings an archive up to this version, in one transaction. One from a newer evs is left as it is. */
 export function migrate(database: Database, path: string, migrations: readonly string[] = MIGRATIONS): void {

@@ -17,7 +17,17 @@ function setUp(file = "t.jsonl") {
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const path = join(folder, file);
   const store = (name = "t") =>
-    take(archive, { kind: "transcript", name, session: name, agent: "claude", directory: "", base: "", path });
+    take(archive, {
+      kind: "transcript",
+      name,
+      session: name,
+      agent: "claude",
+      directory: "",
+      project: "",
+      account: "default",
+      base: "",
+      path,
+    });
   const bytes = (stored) => Buffer.concat([...archive.contentOf(stored)]);
   return { folder, archive, path, store, bytes };
 }

@@ -82,8 +82,10 @@ function match(
 /** Gives nothing if another process got in between. What was committed until then stays. */
 function attempt(archive: Archive, origin: Origin, stats: Stats, onBytes?: (count: number) => void): File | undefined {
   let seen = archive.named(origin.name);
-  if (seen[0]?.stamp === stampOf(stats) && seen[0].path === origin.path) return seen[0];
-  const own = seen.filter(({ session }) => session === origin.session);
+  // A session that was copied to another account goes on there, where this one must not see it.
+  const ours = seen.filter(({ account }) => account === origin.account);
+  if (ours[0]?.stamp === stampOf(stats) && ours[0].path === origin.path) return ours[0];
+  const own = ours.filter(({ session }) => session === origin.session);
   let { file, isShorter } = match(archive, own, origin.path, stats);
   const next = {
     // A file that was cut short may no longer say where it belongs.

@@ -9,7 +9,7 @@ import { formatTokens } from "../history/tokens.ts";
 import { MEASURES } from "../session/eval/needs.ts";
 import { METHODS, replay, scoreOf, type Trial } from "../session/eval/replay.ts";
 import { openSession } from "../session/open.ts";
-import { isOfProject } from "../session/project.ts";
+import { startedHere } from "../session/project.ts";
 import { resolveSession } from "../session/resolve.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError, usageError } from "../system/errors.ts";
@@ -24,7 +24,7 @@ const LEGEND =
 async function pathsOf(refs: readonly string[], env: Environment): Promise<string[]> {
   if (refs.length === 0) {
     const all: Session[] = AGENTS.flatMap((agent) => agent.list(env).map((listed) => ({ ...listed, agent })));
-    return all.filter((session) => isOfProject(session, env)).map(({ path }) => path);
+    return all.filter(startedHere(env)).map(({ path }) => path);
   }
   const paths = [];
   for (const ref of refs) {

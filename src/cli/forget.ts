@@ -1,6 +1,7 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { megabytes, plural } from "../history/text.ts";
-import { admit, type Choice, type Forgotten, forget } from "../session/recall/forget.ts";
+import { forgetTicks } from "../loop/forget.ts";
+import { admit, type Choice, forget, type Report } from "../session/recall/forget.ts";
 import { resolveSubject } from "../session/recall/subject.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
@@ -15,17 +16,26 @@ function ageOf(text: string, env: Environment): Choice {
   return { before: new Date(env.now().getTime() - Number(count) * (HOURS[unit] ?? 0) * 3_600_000) };
 }
 
-function sentencesOf(sessions: readonly Forgotten[], isDryRun: boolean): string[] {
+const listed = (heading: string, items: readonly string[]): string[] =>
+  items.length > 0 ? [heading, ...items.map((item) => `  ${item}`)] : [];
+
+function sentencesOf({ sessions, unreached }: Report, isDryRun: boolean): string[] {
   if (sessions.length === 0) return ["No session is that old."];
   const size = megabytes(sessions.reduce((sum, { bytes }) => sum + bytes, 0));
   const left = sessions.flatMap(({ transcript }) => transcript ?? []);
   const what = sessions.length === 1 ? `session ${sessions[0]?.session}` : plural(sessions.length, "session");
   return [
-    `${isDryRun ? "Would forget" : "Forgot"} ${what}: ${size} of archived transcript, with index, notes and keeps.`,
+    `${isDryRun ? "Would forget" : "Forgot"} ${what}: ${size} of archived transcript, and all that evs made from it.`,
     ...(isDryRun && sessions.length > 1 ? sessions.map(({ session }) => `  ${session}`) : []),
     ...(left.length > 0
       ? [`evs deletes no transcript of an agent's. Still on disk: ${left.length === 1 ? left[0] : left.length}.`]
       : []),
+    ...listed(
+      "These forks, handoffs or later ticks began with some of the text. It stays in their transcripts, and in the archive until you forget them too:",
+      unreached.sessions.map((session) => `evs forget ${session}`),
+    ),
+    ...listed("A loop's files and their git history may quote it, and its next tick reads them:", unreached.loops),
+    ...listed("The backups that you asked for are yours to delete:", unreached.backups),
   ];
 }
 
@@ -57,8 +67,8 @@ export function addForget(program: Command, env: Environment): void {
           ? printJson({ result: "admitted", session: choice.subject.name })
           : print(`Session ${choice.subject.name} will be archived again, from its transcript.`);
       }
-      const sessions = forget(choice, env, flags.dryRun === true);
-      if (flags.json) printJson({ result: flags.dryRun ? "planned" : "forgotten", sessions });
-      else print(sentencesOf(sessions, flags.dryRun === true).join("\n"));
+      const report = forget(choice, env, flags.dryRun === true, forgetTicks);
+      if (flags.json) printJson({ result: flags.dryRun ? "planned" : "forgotten", ...report });
+      else print(sentencesOf(report, flags.dryRun === true).join("\n"));
     });
 }

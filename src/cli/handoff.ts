@@ -6,6 +6,7 @@ import { formatTokens } from "../history/tokens.ts";
 import { handOff } from "../session/handoff.ts";
 import { directoryOf } from "../session/open.ts";
 import { inProject } from "../session/project.ts";
+import { workingTreeAt } from "../session/repository.ts";
 import type { Environment } from "../system/environment.ts";
 import { isWindows } from "../system/platform.ts";
 import { shellWord } from "../system/terminal.ts";
@@ -36,7 +37,9 @@ export function addHandoff(program: Command, env: Environment): void {
       const found = await benchFor(ref, flags, env, true);
       // The work goes on where it was done, which is also where recall looks.
       const directory = directoryOf(found.session);
-      const isElsewhere = directory !== undefined && existsSync(directory) && !inProject(env.cwd)(directory);
+      // Another worktree is of the same project, but has other files.
+      const isHere = (one: string): boolean => inProject(env)(one) && workingTreeAt(one) === workingTreeAt(env.cwd);
+      const isElsewhere = directory !== undefined && existsSync(directory) && !isHere(directory);
       const there = isElsewhere ? { ...env, cwd: directory } : env;
       const { session, brief, tokens, warnings } = await handOff(
         { ...found, env: there },

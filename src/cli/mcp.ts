@@ -1,4 +1,5 @@
 import type { Command } from "@commander-js/extra-typings";
+import { AGENTS } from "../agents/agents.ts";
 import { directoryOf } from "../session/open.ts";
 import { subjectOf } from "../session/recall/subject.ts";
 import { type Caller, callTool } from "../session/recall/tools.ts";
@@ -11,7 +12,8 @@ function callerOf(meta: Fields, env: Environment): Caller {
   const thread = string(meta.threadId);
   const session = allSessions(env).find(({ agent, id }) => id === (thread || agent.enclosingSession(env)));
   const directory = (session && directoryOf(session)) ?? env.variables.CLAUDE_PROJECT_DIR ?? env.cwd;
-  return { directory, session: session && subjectOf(session) };
+  const name = thread ? "codex" : env.variables.CLAUDE_PROJECT_DIR && "claude";
+  return { directory, session: session && subjectOf(session), agent: AGENTS.find((agent) => agent.name === name) };
 }
 
 export function addMcp(program: Command, env: Environment): void {

@@ -17,7 +17,7 @@ async function runFor(ref: string | undefined, env: Environment): Promise<Run> {
           )
         )?.id ?? "")
       : undefined;
-  const isHere = inProject(env.cwd);
+  const isHere = inProject(env);
   const runs = allRuns(env).filter(
     (run) => isAlive(run) && (id === undefined ? isHere(run.cwd) : run.sessionId === id),
   );

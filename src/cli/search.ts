@@ -1,5 +1,7 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { plural } from "../history/text.ts";
+import { accountsOfShell } from "../session/account.ts";
+import { enclosingAccounts } from "../session/recall/enclosing.ts";
 import { withLibrary } from "../session/recall/library.ts";
 import { listHits } from "../session/recall/print.ts";
 import type { Scope } from "../session/recall/scope.ts";
@@ -37,7 +39,8 @@ export function addSearch(program: Command, env: Environment): void {
     .description("find anything that was said or done in this project's sessions")
     .argument("<words...>", "names, paths, error text or any other words; put -- before any that start with a dash")
     .addOption(new Option("--session <ref>", "only this session, with its subagents").conflicts("all"))
-    .option("--all", "every project")
+    .option("--all", "every project and, outside an agent's shell, every account")
+    .option("--all-accounts", "also the sessions of other config folders of the agents")
     .option("--limit <n>", "how many hits", "10")
     .option("--json", "report as JSON")
     .addOption(agentOption())
@@ -45,12 +48,17 @@ export function addSearch(program: Command, env: Environment): void {
       const limit = Number(flags.limit);
       if (!Number.isInteger(limit) || limit < 1 || limit > MOST_HITS)
         throw usageError(`--limit is "${flags.limit}", but must be a number from 1 to ${MOST_HITS}.`);
+      const enclosing = enclosingAccounts(env);
+      if (enclosing && flags.allAccounts)
+        throw usageError("An agent can search only the account that it runs in.", "Run this in a shell of your own.");
+      const isWide = flags.all || flags.allAccounts || flags.session !== undefined;
+      const accounts = enclosing ?? (isWide ? undefined : accountsOfShell(env));
       const scope: Scope =
         flags.session !== undefined
-          ? { kind: "session", subject: await resolveSubject(flags.session, env, flags.agent) }
+          ? { kind: "session", subject: await resolveSubject(flags.session, env, flags.agent), accounts }
           : flags.all
-            ? { kind: "all" }
-            : { kind: "project", directory: env.cwd };
+            ? { kind: "all", accounts }
+            : { kind: "project", directory: env.cwd, accounts };
       const found = withLibrary(env, (library) => {
         using shown = watcher();
         return search(library, { words: words.join(" "), scope, limit, agent: flags.agent }, shown);

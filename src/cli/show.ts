@@ -1,5 +1,6 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { plural } from "../history/text.ts";
+import { enclosingAccounts } from "../session/recall/enclosing.ts";
 import { withLibrary } from "../session/recall/library.ts";
 import { archivedFile, parseAddress, rangeOf, type Shown, show } from "../session/recall/show.ts";
 import { addressee, resolveSubject, type Subject } from "../session/recall/subject.ts";
@@ -16,9 +17,10 @@ function emit(content: string | Buffer): void {
 }
 
 function emitTranscript(subject: Subject, env: Environment): void {
+  const accounts = enclosingAccounts(env);
   withLibrary(env, (library) => {
     using shown = watcher();
-    const { file } = archivedFile(library, subject, shown);
+    const { file } = archivedFile(library, subject, shown, accounts);
     for (const piece of library.archive.contentOf(file)) emit(piece);
   });
 }
@@ -63,9 +65,10 @@ export function addShow(program: Command, env: Environment): void {
       const named = await resolveSubject(address.label || ref, env, flags.agent);
       // Without a session, the address is one that the agent read in its brief.
       const subject = address.label ? { ...named, isLabel: true } : ref ? named : addressee(named, address.line, env);
+      const accounts = enclosingAccounts(env);
       const shown = withLibrary(env, (library) => {
         using progress = watcher();
-        return show(library, subject, address.line, progress);
+        return show(library, subject, address.line, progress, accounts);
       });
       if (flags.raw) return emit(shown.record);
       if (flags.image !== undefined) return emitImage(shown, flags.image);

@@ -28,7 +28,7 @@ import { gauged, readSoFar, sessionOf, statusOf } from "./claude-status.ts";
 
 function callerOf(bench: Bench, agentId: string | undefined): Caller {
   const session = sessionOf(bench, agentId);
-  if (!existsSync(session.path)) return { directory: bench.env.cwd };
+  if (!existsSync(session.path)) return { directory: bench.env.cwd, agent: session.agent };
   return { directory: directoryOf(bench.session) ?? bench.env.cwd, session: subjectOf(session) };
 }
 

@@ -4,7 +4,7 @@ import { existsSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { projectAt } from "../session/project.ts";
+import { workingTreeAt } from "../session/repository.ts";
 import type { Environment } from "../system/environment.ts";
 import { hasCode, UserError } from "../system/errors.ts";
 import { allProcesses } from "../system/processes.ts";
@@ -39,7 +39,7 @@ export class Git {
   }
 
   static around(env: Environment): Git | undefined {
-    const top = projectAt(env.cwd);
+    const top = workingTreeAt(env.cwd);
     // Codex's sandbox leaves an empty folder of that name while it runs.
     const isRepository =
       existsSync(join(top, ".git", "HEAD")) || statSync(join(top, ".git"), { throwIfNoEntry: false })?.isFile();

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { allStores } from "../session/store.ts";
 import type { Environment } from "../system/environment.ts";
 import { Folder } from "./folder.ts";
+import { PLACE_FILE } from "./stored.ts";
 
 export interface TickLine {
   tick: number;
@@ -13,10 +14,8 @@ export interface TickLine {
   rest: string;
 }
 
-const PLACE = "place.json";
-
 export function notePlace({ store, root }: Folder): void {
-  if (!store.read(PLACE)) store.write(PLACE, { root });
+  if (!store.read(PLACE_FILE)) store.write(PLACE_FILE, { root });
 }
 
 /** The loops that have ticked on this machine, and any around the working directory. */
@@ -24,7 +23,7 @@ export function knownLoops(env: Environment): Folder[] {
   const roots = [
     Folder.around(env).root,
     ...allStores(env).flatMap((store) =>
-      basename(store.folder).startsWith("loop-") ? (store.read<{ root: string }>(PLACE)?.root ?? []) : [],
+      basename(store.folder).startsWith("loop-") ? (store.read<{ root: string }>(PLACE_FILE)?.root ?? []) : [],
     ),
   ];
   return [...new Set(roots)]

@@ -19,11 +19,11 @@ import { goalSum, type Progress, progressOf } from "./progress.ts";
 import { type Given, restore } from "./restore.ts";
 import { withSection } from "./resume.ts";
 import { HEARTBEAT_MS, OUTPUT_LOG, type Stepped, sessionOf } from "./step.ts";
+import { JOURNAL_FILE } from "./stored.ts";
 
 // A tick is written down before it starts and again once it is judged. All after that can be done twice, so whoever
 // next holds the lock can finish a tick that was killed at any point.
 
-const FILE = "tick.json";
 const OURS = "uncommitted.json";
 /** A tick that is cut short reports no cost, and must still count. Most input is cached, so this errs on the high side. */
 const GUESSED_DOLLARS_PER_TOKEN = 2e-6;
@@ -44,8 +44,8 @@ export interface Pending extends Given {
   judged?: Judged;
 }
 
-export const pendingIn = ({ store }: Folder): Pending | undefined => store.read<Pending>(FILE);
-export const savePending = ({ store }: Folder, pending: Pending): void => store.write(FILE, pending);
+export const pendingIn = ({ store }: Folder): Pending | undefined => store.read<Pending>(JOURNAL_FILE);
+export const savePending = ({ store }: Folder, pending: Pending): void => store.write(JOURNAL_FILE, pending);
 
 /** Paths that a tick changed and could not commit. They are not the user's, and go into a later commit. */
 export const uncommittedIn = ({ store }: Folder): string[] => store.read<{ paths: string[] }>(OURS)?.paths ?? [];
@@ -169,7 +169,7 @@ async function record(
     const left = isAllIn ? [] : (await git.status()).paths.filter((path) => !users.includes(path));
     folder.store.write(OURS, { paths: left, isRefused: refusal?.step === "commit" });
   }
-  folder.store.remove(FILE);
+  folder.store.remove(JOURNAL_FILE);
   return { ...judged, progress };
 }
 
@@ -185,7 +185,7 @@ export async function recover(
   // The folder may since have been pulled, or made anew.
   const tick = isSound(folder) ? progressOf(folder).tick : pending.progress.tick;
   if (tick !== pending.progress.tick && tick !== pending.judged?.progress.tick) {
-    folder.store.remove(FILE);
+    folder.store.remove(JOURNAL_FILE);
     return undefined;
   }
   const log = folder.store.prepare(OUTPUT_LOG);

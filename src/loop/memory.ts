@@ -8,9 +8,13 @@ import type { Row } from "../history/context.ts";
 import type { Entry } from "../history/entry.ts";
 import { keepsOf } from "../session/keeps.ts";
 import { labelledEntry } from "../session/origin.ts";
+import { forgottenSessions, isForgotten } from "../session/recall/forgotten.ts";
+import { unpack } from "../session/recall/unpack.ts";
+import type { Store } from "../session/store.ts";
 import { readTranscript } from "../session/transcript.ts";
 import { BUILD } from "../system/version.ts";
 import type { Folder } from "./folder.ts";
+import { OUTPUT_LOG } from "./stored.ts";
 
 // What this machine's ticks really did, folded as if they were one long turn. Each is folded once, from its transcript.
 
@@ -65,17 +69,35 @@ function foldIn(digest: Digest, session: Session, folder: Folder): Learnt {
 function recall(folder: Folder): Memory {
   const saved = folder.store.readCache<Memory>(FILE);
   if (saved?.build === BUILD) return saved;
-  const memory = { build: BUILD, digest: newDigest(), sessions: saved?.sessions ?? [] };
+  const forgotten = saved && forgottenSessions(folder.env);
+  const sessions = saved?.sessions.filter(({ id }) => !forgotten?.has(id)) ?? [];
+  const memory = { build: BUILD, digest: newDigest(), sessions };
   fold(memory.digest, { kind: "prompt", via: "typed", text: "Work towards the goal.", at: REQUEST });
-  for (const { agent, id, path } of memory.sessions) {
-    if (existsSync(path))
-      foldIn(memory.digest, { agent: AGENTS.find(({ name }) => name === agent) as Agent, id, path }, folder);
+  for (const { agent, id, path } of sessions) {
+    using unpacked = existsSync(path) ? undefined : unpack(id, folder.env);
+    const session = { agent: AGENTS.find(({ name }) => name === agent) as Agent, id, path: unpacked?.path ?? path };
+    if (existsSync(session.path)) foldIn(memory.digest, session, folder);
   }
   return memory;
 }
 
+/** The sessions of the newest ticks, in order. */
+export const ticksOf = (store: Store): string[] => store.readCache<Memory>(FILE)?.sessions.map(({ id }) => id) ?? [];
+
+/** A fold cannot be taken back, so the digest goes, and the next tick makes it again from the other sessions. */
+export function dropTicks(store: Store, ids: ReadonlySet<string>): void {
+  const sessions = store.readCache<Memory>(FILE)?.sessions.filter(({ id }) => !ids.has(id));
+  store.remove(FILE);
+  if (sessions) store.writeCache<Memory>(FILE, { build: "", digest: newDigest(), sessions });
+}
+
 /** Takes in a tick's session, however the tick ended. */
 export function learn(folder: Folder, session: Session): Learnt {
+  // It was forgotten while it ran, and has printed more since.
+  if (isForgotten(session.id, folder.env)) {
+    folder.store.remove(OUTPUT_LOG);
+    return foldIn(newDigest(), session, folder);
+  }
   const { build, digest, sessions } = recall(folder);
   if (sessions.some(({ id }) => id === session.id)) return foldIn(newDigest(), session, folder);
   const learnt = foldIn(digest, session, folder);

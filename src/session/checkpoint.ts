@@ -7,7 +7,7 @@ import { isCompressed } from "../system/zstd.ts";
 import type { Abandoned } from "./abandoned.ts";
 import type { Store } from "./store.ts";
 
-const FILE = "checkpoint.json";
+export const CHECKPOINT_FILE = "checkpoint.json";
 const PROOF_BYTES = 1024;
 
 /** What has been learnt from a transcript up to a point. */
@@ -41,11 +41,11 @@ export function proofOf(path: string, { offset }: Position): string {
 
 /** `removed` lists what the digest leaves out. */
 export function loadCheckpoint(store: Store, path: string, removed: string): Checkpoint | undefined {
-  const saved = store.readCache<Saved>(FILE);
+  const saved = store.readCache<Saved>(CHECKPOINT_FILE);
   return saved && saved.proof === proofOf(path, saved.next) + removed ? saved : undefined;
 }
 
 export function saveCheckpoint(store: Store, path: string, removed: string, checkpoint: Checkpoint): void {
   if (!isCompressed(path))
-    store.writeCache<Saved>(FILE, { ...checkpoint, proof: proofOf(path, checkpoint.next) + removed });
+    store.writeCache<Saved>(CHECKPOINT_FILE, { ...checkpoint, proof: proofOf(path, checkpoint.next) + removed });
 }

@@ -6,7 +6,7 @@ import { UserError, unlessMissing } from "../system/errors.ts";
 import { parseJson, stringsIn } from "../system/json.ts";
 import { linesOf } from "../system/lines.ts";
 import { openingRecords, openSession } from "./open.ts";
-import { isOfProject } from "./project.ts";
+import { startedHere } from "./project.ts";
 import { allSessions, newestFirst, runningAmong, sessionAmong, theOnly } from "./resolve.ts";
 
 const DAY_MS = 86_400_000;
@@ -67,7 +67,7 @@ export async function discoverSession(search: Search, env: Environment): Promise
   const recent = newestFirst(all, env.now().getTime() - lookbackDays * DAY_MS);
   const isMain = (session: Session): boolean =>
     session.agent.kinOf(openingRecords(session), session, env).session === session.id;
-  const here = recent.filter((session) => isOfProject(session, env) && isMain(session));
+  const here = recent.filter(startedHere(env)).filter(isMain);
   if (match !== undefined) {
     const matching = (sessions: readonly Session[]): Session[] =>
       sessions.slice(0, mostCandidates).filter((session) => endsWithText(session, match, tailLines));

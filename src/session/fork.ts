@@ -11,7 +11,7 @@ import { writeLines } from "../system/write-lines.ts";
 import { addKeep, keepsOf } from "./keeps.ts";
 import { notesOf, saveNote } from "./notes.ts";
 import { openingRecords } from "./open.ts";
-import { originOf, setOrigin } from "./origin.ts";
+import { originOf, setCopiedFrom, setOrigin } from "./origin.ts";
 import { removedAlong } from "./parent.ts";
 import { addRemoval, removalsOf } from "./removed.ts";
 import { isCompacted, markCompacted } from "./signs.ts";
@@ -58,6 +58,7 @@ function inheritRemovals(source: Session, session: Session, { moved }: Copy, env
 /** What evs itself knows of the source, and the copy's briefs need. */
 function inherit(source: Session, session: Session, { moved }: Copy, env: Environment): void {
   const [old, store] = [new Store(env, source.id), new Store(env, session.id)];
+  setCopiedFrom(store, source.id);
   for (const note of notesOf({ session: source, env }))
     saveNote(store, { ...note, from: note.from && moved(note.from), to: moved(note.to) });
   for (const { scope, text } of keepsOf({ env, session: source }))

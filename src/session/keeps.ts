@@ -7,8 +7,9 @@ import { formatTokens, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
 import { isFlag, isText, optional, shaped } from "../system/shape.ts";
+import { directoryOf } from "./open.ts";
 import { ancestorsOf, KEEPS_FILE as FILE } from "./parent.ts";
-import { projectAt, projectOf } from "./project.ts";
+import { Projects } from "./project.ts";
 import { Store } from "./store.ts";
 
 // Keeps are a log of those added and dropped, so that two writers need no lock. A session has one, and all projects share one.
@@ -24,6 +25,7 @@ export interface Keep {
 
 interface Change {
   text: string;
+  /** Its id. Older records have the path of its working tree, which reads as a folder's id does. */
   project?: string;
   isDropped?: boolean;
   ts?: string;
@@ -37,7 +39,16 @@ export interface Keeper {
   session?: Session;
 }
 
-const projectFor = ({ env, session }: Keeper): string => (session && projectOf(session)) ?? projectAt(env.cwd);
+const projectFor = ({ env, session }: Keeper, projects: Projects): string =>
+  (session && projects.ofSession(session)) ?? projects.at(env.cwd);
+
+function changesOfProject(keeper: Keeper): Change[] {
+  const shared = new Store(keeper.env).readAll<Change>(FILE, isChange);
+  if (shared.length === 0) return [];
+  const projects = new Projects(keeper.env);
+  const own = projectFor(keeper, projects);
+  return shared.filter(({ project = "", ts = "" }) => projects.current(project, Date.parse(ts) || 0) === own);
+}
 
 function standing(changes: readonly Change[]): string[] {
   const texts = new Set<string>();
@@ -59,13 +70,9 @@ function changesOf(session: Session, env: Environment): Change[] {
 
 /** The project's keeps, then the session's, each in the order given. */
 export function keepsOf(keeper: Keeper): Keep[] {
-  const shared = new Store(keeper.env).readAll<Change>(FILE, isChange);
-  const project = shared.length > 0 ? projectFor(keeper) : undefined;
   const own = keeper.session ? changesOf(keeper.session, keeper.env) : [];
   return [
-    ...standing(shared.filter((change) => change.project === project)).map(
-      (text): Keep => ({ scope: "project", text }),
-    ),
+    ...standing(changesOfProject(keeper)).map((text): Keep => ({ scope: "project", text })),
     ...standing(own).map((text): Keep => ({ scope: "session", text })),
   ];
 }
@@ -76,13 +83,15 @@ export const keepsDamage = ({ env, session }: Keeper): string[] =>
   );
 
 function change(keeper: Keeper, { scope, text }: Keep, isDropped?: true): void {
-  if (scope === "session" && keeper.session)
-    new Store(keeper.env, keeper.session.id).append<Change>(FILE, {
-      text,
-      isDropped,
-      ts: keeper.env.now().toISOString(),
-    });
-  else new Store(keeper.env).append<Change>(FILE, { text, isDropped, project: projectFor(keeper) });
+  const { env, session } = keeper;
+  const made = { text, isDropped, ts: env.now().toISOString() };
+  if (scope === "session" && session) {
+    new Store(env, session.id).append<Change>(FILE, made);
+    return;
+  }
+  const projects = new Projects(env);
+  projects.record((session && directoryOf(session)) ?? env.cwd);
+  new Store(env).append<Change>(FILE, { ...made, project: projectFor(keeper, projects) });
 }
 
 export function addKeep(keeper: Keeper, text: string, scope: Keep["scope"]): void {

@@ -6,7 +6,8 @@ import type { Environment } from "../system/environment.ts";
 import { hasCode, UserError, unlessMissing } from "../system/errors.ts";
 import { type Label, labelFor } from "./label.ts";
 import { pinsOf } from "./pins.ts";
-import { inProject } from "./project.ts";
+import { Projects } from "./project.ts";
+import { forgottenSessions } from "./recall/forgotten.ts";
 import { Store } from "./store.ts";
 
 const CACHE = "labels.json";
@@ -48,7 +49,9 @@ export async function listSessions(
   const store = new Store(env);
   const known = store.readCache<Cache>(CACHE)?.labels ?? {};
   const labels: Cache["labels"] = {};
-  const isHere = inProject(env.cwd);
+  const projects = new Projects(env);
+  const here = projects.at(env.cwd);
+  let forgotten: Set<string> | undefined;
   const pins = pinsOf(env);
   const listings: Listing[] = [];
   let hasNews = false;
@@ -62,12 +65,14 @@ export async function listSessions(
       let label = known[path];
       if (label?.stamp !== stamp) {
         const fresh = labelOrNone({ id, path, agent }, env);
-        label = fresh && { ...fresh, stamp };
+        forgotten ??= forgottenSessions(env);
+        // A title is often a first prompt, and would go back into the cache. A subagent's is never shown.
+        label = fresh && { ...fresh, stamp, ...((forgotten.has(id) || fresh.isSubagent) && { title: "" }) };
         hasNews ||= fresh !== undefined;
       }
       if (label) labels[path] = label;
       if (label?.isSubagent || agent.name !== (wanted.agent ?? agent.name)) continue;
-      if (!wanted.all && !(label?.directory && isHere(label.directory))) continue;
+      if (!wanted.all && !(label?.directory && projects.ofTranscript(label.directory, path) === here)) continue;
       listings.push({
         id,
         agent: agent.name,

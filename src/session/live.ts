@@ -9,6 +9,7 @@ import type { Bench } from "./bench.ts";
 import { USABLE_WINDOW_SHARE } from "./compile.ts";
 import type { Order } from "./control.ts";
 import { decide } from "./order.ts";
+import { isForgotten } from "./recall/forgotten.ts";
 import { Follower, type Transcript } from "./transcript.ts";
 
 /** The newest rows usually reach the disk within 50 ms. */
@@ -68,7 +69,8 @@ export async function rewriteLive(
     windowTokens,
   });
   if (compiled.kind === "nothing-to-do") return { warnings: [] };
-  if (isAutomatic && settings.backsUpAutomatic) backUpAutomatically(session.path, store, env.now());
+  if (isAutomatic && settings.backsUpAutomatic && !isForgotten(session.id, env))
+    backUpAutomatically(session.path, store, env.now());
   if (!isAutomatic && (order.backup ?? settings.backsUpManual)) backUp(session.path, env.now());
   return compiled;
 }

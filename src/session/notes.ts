@@ -9,23 +9,25 @@ import { bytesPerToken, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import { NOTE_BYTES, noteQuestion } from "../models/note.ts";
 import { messageOf, UserError } from "../system/errors.ts";
 import { isAddress, isText, optional, shaped } from "../system/shape.ts";
+import { accountFor, accountOf } from "./account.ts";
 import type { Bench } from "./bench.ts";
 import { log } from "./log.ts";
 import { labelled } from "./origin.ts";
 import { ancestorsOf, revisionOf } from "./parent.ts";
+import { isForgotten } from "./recall/forgotten.ts";
 import { removedFrom } from "./removed.ts";
 import { Store } from "./store.ts";
 import type { Transcript } from "./transcript.ts";
 
-const FILE = "notes.jsonl";
+export const NOTES_FILE = "notes.jsonl";
 const DEADLINE_MS = 60_000;
 /** A shorter span is left for the next note. */
 const LEAST_CHARS = 8000;
 
 const isNote = shaped({ from: optional(isAddress), to: isAddress, model: optional(isText), text: isText });
 
-export const saveNote = (store: Store, note: Note): void => store.append(FILE, note);
-export const readNotes = (store: Store): Note[] => store.readAll<Note>(FILE, isNote);
+export const saveNote = (store: Store, note: Note): void => store.append(NOTES_FILE, note);
+export const readNotes = (store: Store): Note[] => store.readAll<Note>(NOTES_FILE, isNote);
 
 /** A note as another session must give its span. */
 export const labelledNote = (note: Note, label: string): Note => ({
@@ -54,7 +56,7 @@ export function notesOf({ session, env }: Pick<Bench, "session" | "env">, withou
   return [...inherited, ...cleanIn(session, revisionOf(session, env) ?? session.id, without)];
 }
 
-export const notesDamage = (store: Store): string[] => store.damageIn(FILE, isNote, "note");
+export const notesDamage = (store: Store): string[] => store.damageIn(NOTES_FILE, isNote, "note");
 
 const ownerOf = (model: string, own: Agent): Agent =>
   own.ownsModel(model) ? own : (AGENTS.find((agent) => agent.ownsModel(model)) ?? own);
@@ -84,6 +86,7 @@ export function noteRequestFor(
   const sources = digest.evidence.sources.filter(({ seq }) => seq > covered);
   const [first, last] = [sources[0], sources.at(-1)];
   if (!first || !last || sources.reduce((sum, { text }) => sum + text.length, 0) < LEAST_CHARS) return undefined;
+  if (isForgotten(session.id, env)) return undefined;
 
   const agent = ownerOf(model, session.agent);
   const bytes =
@@ -138,6 +141,9 @@ export async function writeNote(
   const request = noteRequestFor(bench, transcript, chosen);
   if (!request) return undefined;
   const { agent, question, span } = request;
+  const { session, env } = bench;
+  if (chosen === undefined && agent === session.agent && accountOf(session, env) !== accountFor(agent, env))
+    return "The brief has no new note: the session is of another account than the one that would be asked";
   const about = { ...span, model: question.model ?? agent.name };
   const call = new AbortController();
   const deadline = setTimeout(() => call.abort(new UserError(`no answer within ${DEADLINE_MS / 1000} s`)), DEADLINE_MS);
@@ -146,8 +152,8 @@ export async function writeNote(
     using _shown = waiting?.(`Asking ${about.model} for a note`, DEADLINE_MS, () =>
       call.abort(new UserError("it was skipped")),
     );
-    const asked = agent === bench.session.agent ? question : await redacted(request);
-    const said = await agent.ask(asked, bench.env, call.signal);
+    const asked = agent === session.agent ? question : await redacted(request);
+    const said = await agent.ask(asked, env, call.signal);
     takeNote(bench, about, Date.now() - start, said);
     return said.text.trim() ? undefined : "The brief has no new note: the answer was empty";
   } catch (error) {

@@ -5,6 +5,7 @@ import { type Address, addressOf, labelOf, partsOf } from "../history/address.ts
 import type { Environment } from "../system/environment.ts";
 import { openingRecords, openSession } from "./open.ts";
 import { labelled } from "./origin.ts";
+import { forgottenSessions } from "./recall/forgotten.ts";
 import { removedFrom } from "./removed.ts";
 import { Store } from "./store.ts";
 
@@ -53,6 +54,13 @@ export function removedAlong(session: Session, env: Environment): Address[] {
     return linesFrom?.(path, new Set(removed.map((at) => partsOf(at).line))).map((line) => addressOf(line)) ?? [];
   });
   return [...removedFrom(session, env), ...inherited];
+}
+
+/** What addresses call the transcripts of forgotten sessions that this one's reader goes through. */
+export function forgottenAlong(session: Session, env: Environment): Set<string> {
+  const others = session.agent.forkOf ? [] : ancestorsOf(session, env).filter(({ id }) => id !== session.id);
+  const forgotten = others.length > 0 ? forgottenSessions(env) : undefined;
+  return new Set(others.filter(({ id }) => forgotten?.has(id)).map(({ name }) => labelOf(name)));
 }
 
 /** What addresses call a session's transcript, if a revert has made that something other than the session's id. */

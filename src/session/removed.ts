@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import type { Listed } from "../agents/agent.ts";
 import type { Address } from "../history/address.ts";
 import type { Landing } from "../system/append.ts";
@@ -16,7 +17,7 @@ interface Removal {
   addresses: Address[];
   /** How many compactions stood before it. It is the next, and an undo of that one takes it back. */
   depth: number;
-  /** The end of the file at the time, which tells this file from another copy of the session. */
+  /** The size of the file at the time and a checksum of its end. That tells this file from another copy of the session. */
   size: number;
   proof: string;
 }
@@ -31,11 +32,27 @@ const PROVEN = { size: isCount, proof: isText };
 const areRemovals = listOf(shaped({ addresses: listOf(isAddress), depth: isCount, ...PROVEN }));
 const isSaved = shaped({ removals: areRemovals, next: optional(shaped({ removals: areRemovals, ...PROVEN })) });
 
-const proofOf = (path: string, size: number): string => endOf(path, PROOF_BYTES, size).toString("base64");
+const SUM = "crc:";
+const sumOf = (bytes: Buffer): string => SUM + crc32(bytes).toString(16);
+const proofOf = (path: string, size: number): string => sumOf(endOf(path, PROOF_BYTES, size));
+
+/** evs 0.1.0 saved the bytes themselves, in base64. */
+const summed = <T extends { proof: string }>(one: T): T =>
+  !one.proof || one.proof.startsWith(SUM) ? one : { ...one, proof: sumOf(Buffer.from(one.proof, "base64")) };
+
+function withSums({ removals, next }: Saved): Saved {
+  return { removals: removals.map(summed), next: next && summed({ ...next, removals: next.removals.map(summed) }) };
+}
+
+/** Leaves no bytes of the transcript in the file. */
+export function rewriteRemovals(store: Store): void {
+  const saved = store.read<Saved>(REMOVED_FILE, isSaved);
+  if (saved) store.save(REMOVED_FILE, withSums(saved));
+}
 
 function removalsIn(store: Store, path: string): Removal[] {
   const ifDeleted = "what `evs remove` took out can then come back in briefs and recall";
-  const { removals = [], next } = store.load<Saved>(REMOVED_FILE, isSaved, ifDeleted) ?? {};
+  const { removals, next } = withSums(store.load<Saved>(REMOVED_FILE, isSaved, ifDeleted) ?? { removals: [] });
   return next && unlessMissing(() => proofOf(path, next.size)) === next.proof ? next.removals : removals;
 }
 
@@ -44,7 +61,7 @@ function change(store: Store, old: Removal[], removals: Removal[], landing?: Lan
   const next = landing && {
     removals,
     size: landing.offset + landing.bytes.length,
-    proof: landing.bytes.subarray(-PROOF_BYTES).toString("base64"),
+    proof: sumOf(landing.bytes.subarray(-PROOF_BYTES)),
   };
   store.save<Saved>(REMOVED_FILE, next ? { removals: old, next } : { removals });
 }

@@ -7,7 +7,7 @@ import type { Environment } from "../system/environment.ts";
 import { unlessMissing, usageError } from "../system/errors.ts";
 import { openSession } from "./open.ts";
 import { checkPins, pinsOf } from "./pins.ts";
-import { isOfProject } from "./project.ts";
+import { startedHere } from "./project.ts";
 
 const HINT = "Pass a session id or its first few characters, the path of a transcript, or `last`.";
 export const SHORTEST_PREFIX = 4;
@@ -58,7 +58,7 @@ export function sessionAmong(sessions: readonly Session[], given: string, env: E
   const ref = pinned(given, env);
   if (isPath(ref, env)) return openSession(pathOf(ref, env));
   if (ref === "last") {
-    const last = newestFirst(sessions).find((session) => isOfProject(session, env));
+    const last = newestFirst(sessions).find(startedHere(env));
     if (!last) throw usageError(`No session was started in ${env.cwd}.`, HINT);
     return last;
   }
@@ -77,9 +77,10 @@ export async function runningAmong(sessions: readonly Session[], env: Environmen
   // An agent started by another sees both variables. The inner one is the one that has just written.
   const [enclosing] = newestFirst(sessions.filter(({ agent, id }) => agent.enclosingSession(env) === id));
   if (enclosing) return [enclosing];
+  const isHere = startedHere(env);
   const live = [];
   for (const session of newestFirst(sessions))
-    if ((await session.agent.holderOf(session, env)) && isOfProject(session, env)) live.push(session);
+    if ((await session.agent.holderOf(session, env)) && isHere(session)) live.push(session);
   return live;
 }
 

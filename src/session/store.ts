@@ -4,7 +4,7 @@ import { syncFile, throughDraft } from "../system/draft.ts";
 import { type Environment, evsHome } from "../system/environment.ts";
 import { UserError, unlessMissing, unlessUnwritable } from "../system/errors.ts";
 import { makeFolder, removePath } from "../system/folder.ts";
-import { fields, parseJson } from "../system/json.ts";
+import { type Fields, fields, parseJson } from "../system/json.ts";
 import type { Check } from "../system/shape.ts";
 
 /** The version of every file that evs keeps for a session. */
@@ -109,6 +109,13 @@ export class Store {
   readAll<T>(name: string, isSound?: Check): T[] {
     const values = this.#lines(name).filter(Boolean).map(parseJson);
     return values.filter((value) => isOurs(value, isSound)) as T[];
+  }
+
+  /** Writes a log anew without some of its records, and leaves it alone if it has none of them. */
+  removeLines(name: string, isGone: (record: Fields) => boolean): void {
+    const lines = this.#lines(name);
+    const left = lines.filter((line) => !isGone(fields(parseJson(line))));
+    if (left.length < lines.length) this.#replace(name, left.join("\n"), syncFile);
   }
 
   /** For a log of the user's own words, which must not go missing unremarked. `what` is what a line holds. */

@@ -15,7 +15,8 @@ import { type Abandoned, holds, inForce, isSame } from "./abandoned.ts";
 import { type Folded, loadCheckpoint, proofOf, saveCheckpoint } from "./checkpoint.ts";
 import { openSession } from "./open.ts";
 import { labelledEntry, originOf } from "./origin.ts";
-import { removedAlong } from "./parent.ts";
+import { forgottenAlong, removedAlong } from "./parent.ts";
+import { isForgotten } from "./recall/forgotten.ts";
 import { unpack, unpackUntilExit } from "./recall/unpack.ts";
 
 import type { Store } from "./store.ts";
@@ -61,6 +62,7 @@ export class Follower {
   readonly #env: Environment;
   readonly #options: ReadOptions;
   readonly #removed: ReadonlySet<Address>;
+  #forgotten: ReadonlySet<string> | undefined;
   #folded!: Folded;
   #reader!: Reader<unknown>;
   #start = START;
@@ -206,11 +208,17 @@ export class Follower {
     const isGone =
       this.#removed.has(entry.at) ||
       (entry.isInherited && hasOrigin) ||
+      (!skipsDigest && !entry.at.startsWith("#") && this.#forgottenLabels().has(partsOf(entry.at).session)) ||
       (!session && this.#inForce.some((one) => holds(one, line)));
     if (!skipsDigest && (entry.kind === "setting" || !isGone))
       for (const one of isOrphanedBrief(entry, digest) ? entriesOfBrief(entry) : [entry])
         fold(digest, label ? labelledEntry(one, label) : one);
     if (this.#told.boundary === 0 || (!session && line >= this.#told.boundary)) onEntry?.(entry);
+  }
+
+  #forgottenLabels(): ReadonlySet<string> {
+    this.#forgotten ??= forgottenAlong(this.#session, this.#env);
+    return this.#forgotten;
   }
 
   /** Until the last window is closed, the digest stands at the last boundary. */
@@ -222,6 +230,8 @@ export class Follower {
     // An origin takes a reading of its own.
     const bytesRead = next.offset - this.#start.offset + (this.#folded.hasOrigin ? WORTH_SAVING_BYTES : 0);
     if (bytesRead < worthSavingBytes) return;
+    // A reader's own state can hold prompts of the files that it went through.
+    if (isForgotten(this.#session.id, this.#env) || this.#forgottenLabels().size > 0) return;
     const abandoned = this.#folded.abandoned.filter(({ from }) => from < next.line);
     const checkpoint = { ...this.#folded, ...this.#lists, abandoned, next, carry };
     saveCheckpoint(store, this.#session.path, [...this.#removed].join(), checkpoint);
@@ -233,6 +243,8 @@ function inheritedDigest(session: Session, env: Environment, { heirs = [] }: Rea
   const forked = session.agent.forkOf?.(session, () => false);
   const origin = forked?.startIn ? forked : originOf(forked?.id ?? session.id, env);
   if (!origin || heirs.includes(origin.id)) return undefined;
+  // With no digest at all, the brief that the session began with would be quoted in place of its origin.
+  if (isForgotten(origin.id, env)) return newDigest();
   using unpacked = origin.path && existsSync(origin.path) ? undefined : unpack(origin.id, env);
   const path = unpacked?.path ?? origin.path;
   if (!path || !existsSync(path)) return undefined;

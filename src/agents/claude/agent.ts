@@ -2,7 +2,7 @@ import { string } from "../../system/json.ts";
 import type { Agent } from "../agent.ts";
 import { recordFetcher } from "../records.ts";
 import { ask } from "./ask.ts";
-import { findNew, holderOf, identify, kinOf, list } from "./find.ts";
+import { configFolder, configFolderOf, findNew, holderOf, identify, kinOf, list } from "./find.ts";
 import { forkOf } from "./forks.ts";
 import { ClaudeInspector } from "./inspect.ts";
 import { type Carry, ClaudeReader } from "./read.ts";
@@ -15,6 +15,8 @@ export const claude: Agent<Carry> = {
   label: "Claude Code",
   bytesPerToken: BYTES_PER_TOKEN,
   identify,
+  configFolder,
+  configFolderOf,
   list,
   findNew,
   directoryOf: (records) => records.map((record) => string(record.cwd)).find(Boolean),

@@ -10,6 +10,11 @@ const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 export const configFolder = (env: Environment): string => env.variables.CLAUDE_CONFIG_DIR || join(env.home, ".claude");
 
+const IN_PROJECTS =
+  /^(.*)[\\/]projects[\\/][^\\/]+[\\/](?:[0-9a-f-]{36}|agent-[\w-]+)(?:\.jsonl|[\\/](?:subagents|tool-results)[\\/])/;
+
+export const configFolderOf = (path: string): string | undefined => IN_PROJECTS.exec(path)?.[1];
+
 const LONGEST_FOLDER_NAME = 200;
 
 /** Claude Code cuts a long name, and adds a hash of the whole path's UTF-16 units: Java's string hash, in base 36. */

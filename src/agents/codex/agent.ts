@@ -2,7 +2,7 @@ import { type Fields, fields, string } from "../../system/json.ts";
 import type { Agent } from "../agent.ts";
 import { recordFetcher } from "../records.ts";
 import { ask } from "./ask.ts";
-import { findNew, findRollout, holderOf, kinOf, list, lockOf } from "./find.ts";
+import { codexHome, findNew, findRollout, holderOf, homeOf, kinOf, list, lockOf } from "./find.ts";
 import { CodexInspector } from "./inspect.ts";
 import { itemIn, shownText } from "./item.ts";
 import { type Carry, CodexReader } from "./read.ts";
@@ -17,6 +17,8 @@ export const codex: Agent<Carry> = {
   label: "Codex",
   bytesPerToken: 3.4,
   identify: (records) => string(metaIn(records).id) || undefined,
+  configFolder: codexHome,
+  configFolderOf: homeOf,
   list,
   findNew,
   directoryOf: (records) => string(metaIn(records).cwd) || undefined,

@@ -3,9 +3,11 @@ import type { Session } from "../../agents/agent.ts";
 import type { File } from "../../archive/archive.ts";
 import { take } from "../../archive/take.ts";
 import { UserError } from "../../system/errors.ts";
+import { accountOf } from "../account.ts";
 import type { Bench } from "../bench.ts";
 import { openingRecords, openSession } from "../open.ts";
 import { originOf } from "../origin.ts";
+import { isRepositoryId } from "../project.ts";
 import type { Transcript } from "../transcript.ts";
 import { type Library, withLibrary } from "./library.ts";
 import { unlessUnreadable } from "./unreadable.ts";
@@ -13,6 +15,13 @@ import { unlessUnreadable } from "./unreadable.ts";
 const FILES_TOGETHER = 40;
 
 export const outputName = (session: string, name: string): string => `${session}/${name}`;
+
+/** A session stays with the repository that it was first archived in, whatever becomes of its directory. */
+function projectFor({ archive, projects }: Library, name: string, directory: string, path: string): string {
+  projects.record(directory);
+  const known = archive.named(name).find((file) => file.directory === directory && isRepositoryId(file.project));
+  return known?.project ?? projects.ofTranscript(directory, path);
+}
 
 /** Stores what is new of a session, with its subagents, its long outputs and the sessions that it carries on. */
 export function feed(
@@ -34,8 +43,11 @@ export function feed(
     kin.base ??
     (copied && { name: copied.id, path: copied.path }) ??
     (handedOff && { name: handedOff.id, path: undefined });
-  const common = { session: owner, agent: agent.name, directory: agent.directoryOf(records) ?? "", base: "" };
   if (archive.isForgotten(owner) || archive.isForgotten(name)) return undefined;
+  library.upgrade();
+  const directory = agent.directoryOf(records) ?? "";
+  const project = projectFor(library, name, directory, path);
+  const common = { session: owner, agent: agent.name, directory, project, account: accountOf(session, env), base: "" };
   if (base?.path && !chain.includes(base.path))
     feed(library, openSession(base.path), undefined, warn, [...chain, path]);
   for (let at = 0; at < companions.length; at += FILES_TOGETHER) {

@@ -3,17 +3,14 @@ import type { Session } from "../../agents/agent.ts";
 import type { File } from "../../archive/archive.ts";
 import type { Environment } from "../../system/environment.ts";
 import { usageError } from "../../system/errors.ts";
-import { forgetLabels } from "../listing.ts";
+import { backupsOf } from "../backup.ts";
 import { openingRecords } from "../open.ts";
-import { REMOVED_FILE } from "../removed.ts";
 import { allSessions } from "../resolve.ts";
-import { Store } from "../store.ts";
+import { removeCaches, removeDerived } from "./derived.ts";
+import { type Family, familyOf } from "./family.ts";
 import { withLibrary } from "./library.ts";
 import { prune } from "./refresh.ts";
 import { fileOf, type Subject } from "./subject.ts";
-
-/** These hold no text of the session, and a running agent relies on them. */
-const SPARED = ["lock", "live.json", "mode.json", REMOVED_FILE];
 
 export interface Forgotten {
   session: string;
@@ -22,6 +19,25 @@ export interface Forgotten {
   /** Its transcript, if that is still on disk. evs never deletes one. */
   transcript?: string;
 }
+
+/** Where text has gone that is not evs's to remove. */
+export interface Elsewhere {
+  /** Other sessions that began with it: forks, handoffs and later ticks. Each has to be forgotten by name. */
+  sessions: string[];
+  /** The `state` folders of loops, which are committed. */
+  loops: string[];
+}
+
+export interface Report {
+  sessions: Forgotten[];
+  unreached: Elsewhere & {
+    /** Those that the user asked for, beside the transcripts. */
+    backups: string[];
+  };
+}
+
+/** Removes a family from the files of loops, which lie in a layer above this one. */
+export type ForgetTicks = (family: Family, env: Environment, isDryRun: boolean) => Elsewhere;
 
 export type Choice = { subject: Subject } | { before: Date };
 
@@ -46,33 +62,52 @@ function wholeSession(subject: Subject, files: readonly File[], env: Environment
   throw usageError(`${name} is only a part of session ${session}.`, `\`evs forget ${session}\` removes all of it.`);
 }
 
-/** Removes sessions for good, with their subagents, index, notes and keeps. */
-export function forget(choice: Choice, env: Environment, isDryRun: boolean): Forgotten[] {
-  const report = withLibrary(env, ({ archive }) => {
+/** Removes sessions for good, from the archive and from all that evs made of them. */
+export function forget(choice: Choice, env: Environment, isDryRun: boolean, forgetTicks: ForgetTicks): Report {
+  const report = withLibrary(env, ({ archive }): Report => {
     const files = archive.transcripts();
-    const onDisk = "subject" in choice ? [choice.subject.onDisk ?? []].flat() : allSessions(env);
+    const named = "subject" in choice ? [choice.subject.onDisk ?? []].flat() : [];
+    const onDisk = [...named, ...allSessions(env)];
+    const before = archive.forgotten();
     const chosen =
       "subject" in choice
         ? [wholeSession(choice.subject, files, env)]
-        : lastUsedBefore(choice.before, files, onDisk).filter((session) => !archive.isForgotten(session));
-    const filesOf = (session: string): File[] => files.filter((file) => file.session === session);
+        : lastUsedBefore(choice.before, files, onDisk).filter((session) => !before.has(session));
+    const family = familyOf(chosen, files, onDisk, env);
+    const paths = [
+      ...files.filter(({ session }) => chosen.includes(session)),
+      ...onDisk.filter(({ id }) => family.names.has(id)),
+    ].map(({ path }) => path);
+    const ticks = forgetTicks(family, env, isDryRun);
     if (!isDryRun && chosen.length > 0) {
-      // The archive goes last: once it says that a session is forgotten, a second run passes that session by.
-      forgetLabels(env);
-      for (const name of new Set([...chosen, ...chosen.flatMap(filesOf).map((file) => file.name)]))
-        new Store(env, name).clear(SPARED);
+      // The archive goes after the rest: once it says that a session is forgotten, a second run passes that session by.
+      removeDerived(family, paths, env);
       archive.forget(chosen);
+      // Until it said so, a running agent could make these again.
+      removeCaches(family, env);
+      forgetTicks(family, env, false);
     }
-    return chosen.map((session) => ({
-      session,
-      bytes: filesOf(session).reduce((sum, { size }) => sum + size, 0),
-      transcript: onDisk.find(({ id }) => id === session)?.path,
-    }));
+    const known = new Set([...files.map(({ session }) => session), ...onDisk.map(({ id }) => id)]);
+    const others = [...new Set([...family.heirs, ...ticks.sessions])].filter((id) => known.has(id) && !before.has(id));
+    return {
+      sessions: chosen.map((session) => ({
+        session,
+        bytes: files.reduce((sum, file) => sum + (file.session === session ? file.size : 0), 0),
+        transcript: onDisk.find(({ id }) => id === session)?.path,
+      })),
+      unreached: { sessions: others, loops: ticks.loops, backups: [...new Set(paths)].flatMap(backupsOf) },
+    };
   });
   // Apart, since a damaged index makes its work start again.
   if (!isDryRun) withLibrary(env, (library) => prune(library, library.archive.transcripts()));
   return report;
 }
 
-export const admit = (session: string, env: Environment): void =>
-  withLibrary(env, ({ archive }) => archive.admit(session));
+export function admit(session: string, env: Environment): void {
+  const files = withLibrary(env, ({ archive }) => {
+    archive.admit(session);
+    return archive.transcripts();
+  });
+  // Its title and the checkpoints of its heirs were made without it.
+  removeCaches(familyOf([session], files, allSessions(env), env), env);
+}

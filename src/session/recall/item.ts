@@ -30,7 +30,9 @@ export function lineAt(archive: Archive, file: File, line: number): Line | undef
 /** A text with the long outputs that it has only the start of: in its place if it is nothing but that start. */
 function wholeText(archive: Archive, file: File, { text, outputs }: View): string {
   const texts = outputs
-    .flatMap((name) => archive.named(outputName(file.session, name)).slice(0, 1))
+    .flatMap(
+      (name) => archive.named(outputName(file.session, name)).find(({ account }) => account === file.account) ?? [],
+    )
     .map((output) => Buffer.concat([...archive.contentOf(output)]).toString());
   return (
     texts.length === 1 && /^<persisted-output>.*<\/persisted-output>$/s.test(text) ? texts : [text, ...texts]

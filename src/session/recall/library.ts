@@ -4,6 +4,8 @@ import { Archive } from "../../archive/archive.ts";
 import { ArchiveError, guarded } from "../../archive/faults.ts";
 import { WordIndex } from "../../archive/word-index.ts";
 import { type Environment, evsHome } from "../../system/environment.ts";
+import { accountOfArchived } from "../account.ts";
+import { Projects } from "../project.ts";
 
 const USUAL_WAIT_MS = 30_000;
 
@@ -16,11 +18,27 @@ export class Library {
   readonly archive: Archive;
   readonly #waitMs: number;
   #index: WordIndex | undefined;
+  #projects: Projects | undefined;
 
   constructor(env: Environment, waitMs: number) {
     this.env = env;
     this.#waitMs = waitMs;
     this.archive = new Archive(archivePath(env), waitMs);
+  }
+
+  get projects(): Projects {
+    this.#projects ??= new Projects(this.env);
+    return this.#projects;
+  }
+
+  /** Comes before anything is added. The files of an older archive are placed by what is on disk now. */
+  upgrade(): void {
+    guarded(archivePath(this.env), () =>
+      this.archive.upgrade((file) => {
+        this.projects.record(file.directory);
+        return { project: this.projects.ofArchived(file), account: accountOfArchived(file, this.env) };
+      }),
+    );
   }
 
   /** The index is a file of its own, so that making it never holds up a compaction. */

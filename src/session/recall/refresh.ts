@@ -24,7 +24,7 @@ export interface Watcher {
 }
 
 /** What is stored can be searched even where nothing can be added, as in an agent's sandbox. */
-function unlessUnwritable(write: () => void, warn?: Watcher["warn"]): void {
+export function unlessUnwritable(write: () => void, warn?: Watcher["warn"]): void {
   try {
     write();
   } catch (error) {
@@ -33,22 +33,26 @@ function unlessUnwritable(write: () => void, warn?: Watcher["warn"]): void {
   }
 }
 
-/** Those of these sessions that were started in a wanted directory. */
+/** Those of these sessions that were started in a project. */
 export function startedIn(
   library: Library,
   sessions: readonly Session[],
   files: readonly File[],
-  isWanted: (directory: string) => boolean,
+  project: string,
 ): Session[] {
+  const { projects } = library;
   const known = library.withIndex((index) => index.places());
   // A transcript that was stored before its first message does not say yet.
-  for (const { path, directory } of files) if (directory) known.set(path, directory);
+  const archived = new Map(files.filter(({ directory }) => directory).map((file) => [file.path, file]));
   const learnt: [string, string][] = [];
   const wanted = sessions.filter((session) => {
+    const file = archived.get(session.path);
+    if (file) return projects.ofArchived(file) === project;
     const directory = known.get(session.path) ?? unlessUnreadable(() => directoryOf(session));
     if (directory === undefined) return false;
-    if (!known.has(session.path) && !isWanted(directory)) learnt.push([session.path, directory]);
-    return isWanted(directory);
+    const isWanted = projects.ofTranscript(directory, session.path) === project;
+    if (!known.has(session.path) && !isWanted) learnt.push([session.path, directory]);
+    return isWanted;
   });
   unlessUnwritable(() => library.withIndex((index) => index.addPlaces(learnt)));
   return wanted;

@@ -1,31 +1,46 @@
 import type { Session } from "../../agents/agent.ts";
 import type { File } from "../../archive/archive.ts";
-import { inProject } from "../project.ts";
+import type { Environment } from "../../system/environment.ts";
+import { accountOfArchived } from "../account.ts";
 import { allSessions } from "../resolve.ts";
 import type { Library } from "./library.ts";
-import { indexNew, startedIn, storeNew, type Watcher } from "./refresh.ts";
+import { indexNew, startedIn, storeNew, unlessUnwritable, type Watcher } from "./refresh.ts";
 import { lineage, type Subject } from "./subject.ts";
 
-export type Scope =
+export type Scope = (
   | { kind: "all" }
-  | { kind: "project"; directory: string }
+  /** With `from`, it is the project that that session was started in, and the session counts in any case. */
+  | { kind: "project"; directory: string; from?: Subject }
   /** With `within`, what shares only a name with the session counts if it is of the project around that directory. */
-  | { kind: "session"; subject: Subject; within?: string };
+  | { kind: "session"; subject: Subject; within?: string }
+) & {
+  /** Left out, every account. */
+  accounts?: readonly string[];
+};
 
-export function filesIn(files: readonly File[], scope: Scope): File[] {
+export const ofAccounts = (files: readonly File[], accounts: Scope["accounts"], env: Environment): File[] =>
+  files.filter((file) => !accounts || accounts.includes(accountOfArchived(file, env)));
+
+const projectOf = ({ projects }: Library, directory: string, from: Subject | undefined): string =>
+  from?.onDisk ? projects.ofTranscript(directory, from.onDisk.path) : projects.at(directory);
+
+export function filesIn(library: Library, all: readonly File[], scope: Scope): File[] {
+  const files = ofAccounts(all, scope.accounts, library.env);
   switch (scope.kind) {
     case "all":
-      return [...files];
+      return files;
     case "project": {
-      const isIn = inProject(scope.directory);
-      return files.filter(({ directory }) => isIn(directory));
+      const project = projectOf(library, scope.directory, scope.from);
+      const own = scope.from?.onDisk?.path;
+      return files.filter((file) => file.path === own || library.projects.ofArchived(file) === project);
     }
     case "session": {
       const chain = lineage(files, scope.subject);
       const names = new Set([scope.subject.name, ...chain.map(({ name }) => name)]);
-      const isIn = scope.within === undefined ? () => true : inProject(scope.within);
+      const project = scope.within && projectOf(library, scope.within, scope.subject);
+      const isIn = (file: File): boolean => project === undefined || library.projects.ofArchived(file) === project;
       return files.filter(
-        (file) => chain.includes(file) || ((names.has(file.name) || names.has(file.session)) && isIn(file.directory)),
+        (file) => chain.includes(file) || ((names.has(file.name) || names.has(file.session)) && isIn(file)),
       );
     }
   }
@@ -35,8 +50,13 @@ function sessionsIn(library: Library, files: readonly File[], scope: Scope): Ses
   switch (scope.kind) {
     case "all":
       return allSessions(library.env);
-    case "project":
-      return startedIn(library, allSessions(library.env), files, inProject(scope.directory));
+    case "project": {
+      library.projects.record(scope.directory);
+      const project = projectOf(library, scope.directory, scope.from);
+      const started = startedIn(library, allSessions(library.env), files, project);
+      const own = scope.from?.onDisk;
+      return own && !started.some(({ path }) => path === own.path) ? [...started, own] : started;
+    }
     case "session":
       return scope.subject.onDisk ? [scope.subject.onDisk] : [];
   }
@@ -44,6 +64,7 @@ function sessionsIn(library: Library, files: readonly File[], scope: Scope): Ses
 
 /** Stores what is new within a scope, and gives all of the archive's files. */
 export function stock(library: Library, scope: Scope, watcher: Watcher): File[] {
+  unlessUnwritable(() => library.upgrade());
   const files = library.archive.transcripts();
   return storeNew(library, sessionsIn(library, files, scope), files, watcher) ? library.archive.transcripts() : files;
 }
@@ -51,7 +72,7 @@ export function stock(library: Library, scope: Scope, watcher: Watcher): File[] 
 /** Makes a scope searchable as it is now. */
 export function reach(library: Library, scope: Scope, watcher: Watcher): { files: File[]; wanted: File[] } {
   const files = stock(library, scope, watcher);
-  const wanted = filesIn(files, scope);
+  const wanted = filesIn(library, files, scope);
   indexNew(library, files, wanted, watcher);
   return { files, wanted };
 }

@@ -79,7 +79,7 @@ export function search(library: Library, { words, scope, limit, agent, from }: W
   const { archive } = library;
   const { files, wanted } = reach(library, scope, watcher);
   const byId = new Map(wanted.filter((file) => file.agent === (agent ?? file.agent)).map((file) => [file.id, file]));
-  const favoured = from ? filesIn(files, { kind: "session", subject: from }).map(({ id }) => id) : [];
+  const favoured = from ? filesIn(library, wanted, { kind: "session", subject: from }).map(({ id }) => id) : [];
   const query = queryOf(words);
   const snip = snipper(query);
   const distinct = new Distinct();

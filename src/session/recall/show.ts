@@ -7,7 +7,7 @@ import { textOfLine } from "../../system/lines.ts";
 import { type Kind, kindOf, lineAt, viewOf } from "./item.ts";
 import type { Library } from "./library.ts";
 import type { Watcher } from "./refresh.ts";
-import { stock } from "./scope.ts";
+import { ofAccounts, type Scope, stock } from "./scope.ts";
 import { fileOf, labelIn, type Subject } from "./subject.ts";
 
 export interface Shown {
@@ -28,10 +28,19 @@ export function parseAddress(text: string): { label: string; line: number } | un
 }
 
 /** A session's transcript in the archive, brought up to date. */
-export function archivedFile(library: Library, subject: Subject, watcher: Watcher): { file: File; files: File[] } {
+export function archivedFile(
+  library: Library,
+  subject: Subject,
+  watcher: Watcher,
+  accounts?: Scope["accounts"],
+): { file: File; files: File[] } {
   const files = stock(library, { kind: "session", subject }, watcher);
-  const file = fileOf(files, subject);
+  const file = fileOf(ofAccounts(files, accounts, library.env), subject);
   if (file) return { file, files };
+  if (fileOf(files, subject))
+    throw new UserError(`Session ${subject.name} is of another account, which an agent cannot read.`, {
+      hint: "Run this in a shell of your own.",
+    });
   if (!library.archive.isForgotten(subject.name)) throw new UserError(`Session ${subject.name} is not in the archive.`);
   throw new UserError(`Session ${subject.name} was forgotten, and is not in the archive.`, {
     hint:
@@ -40,8 +49,14 @@ export function archivedFile(library: Library, subject: Subject, watcher: Watche
   });
 }
 
-export function show(library: Library, subject: Subject, line: number, watcher: Watcher): Shown {
-  const { file, files } = archivedFile(library, subject, watcher);
+export function show(
+  library: Library,
+  subject: Subject,
+  line: number,
+  watcher: Watcher,
+  accounts?: Scope["accounts"],
+): Shown {
+  const { file, files } = archivedFile(library, subject, watcher, accounts);
   const stored = lineAt(library.archive, file, line);
   if (!stored) throw usageError(`There is no #${line}: the addresses of this session run from #1 to #${file.lines}.`);
   const view = viewOf(library.archive, file, stored);

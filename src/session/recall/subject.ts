@@ -6,7 +6,7 @@ import { didYouMean } from "../../history/nearest.ts";
 import type { Environment } from "../../system/environment.ts";
 import { UserError, usageError } from "../../system/errors.ts";
 import { pinsOf } from "../pins.ts";
-import { inProject } from "../project.ts";
+import { Projects } from "../project.ts";
 import { allSessions, isPath, pathOf, pinned, resolveSession, SHORTEST_PREFIX } from "../resolve.ts";
 import { readTranscript } from "../transcript.ts";
 import { withLibrary } from "./library.ts";
@@ -28,8 +28,8 @@ export function labelIn(files: readonly File[], file: File): string {
   const isOwn = (label: string): boolean => files.every(({ name }) => name === file.name || !name.startsWith(label));
   const label = [labelOf(file.name), file.name.slice(0, 18)].find(isOwn) ?? file.name;
   const namesakes = files.filter(({ name, id }) => name === file.name && id !== file.id);
-  const isOldSelf = ({ session, directory, turn }: File): boolean =>
-    session === file.session && directory === file.directory && turn < file.turn;
+  const isOldSelf = ({ session, directory, account, turn }: File): boolean =>
+    session === file.session && directory === file.directory && account === file.account && turn < file.turn;
   return namesakes.every(isOldSelf) ? label : `${label}~${file.id}`;
 }
 
@@ -102,11 +102,10 @@ export async function resolveSubject(
   } catch (error) {
     if (!(error instanceof UserError) || ref === undefined || (ref !== "last" && existsSync(pathOf(ref, env))))
       throw error;
-    const isHere = inProject(env.cwd);
+    const projects = new Projects(env);
+    const isHere = (file: File): boolean => projects.ofArchived(file) === projects.at(env.cwd);
     const [newest] = archived()
-      .filter((file) =>
-        ref === "last" ? file.name === file.session && isHere(file.directory) : file.path === pathOf(ref, env),
-      )
+      .filter((file) => (ref === "last" ? file.name === file.session && isHere(file) : file.path === pathOf(ref, env)))
       .sort((a, b) => b.modified - a.modified);
     if (!newest) throw error;
     return { name: newest.name };

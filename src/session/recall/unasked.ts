@@ -9,6 +9,7 @@ import { type Fact, textOfEntry } from "../../history/entry.ts";
 import { bytesOf } from "../../history/text.ts";
 import { RECALL_MARK } from "../../history/view.ts";
 import { isText, listOf, shaped } from "../../system/shape.ts";
+import { accountOf } from "../account.ts";
 import type { Bench } from "../bench.ts";
 import { log } from "../log.ts";
 import { Follower } from "../transcript.ts";
@@ -18,7 +19,7 @@ import { type Library, withLibrary } from "./library.ts";
 import { reach } from "./scope.ts";
 import { lineage, subjectOf } from "./subject.ts";
 
-const GIVEN = "recalled.jsonl";
+export const RECALLED_FILE = "recalled.jsonl";
 /** About 400 tokens. */
 const MOST_BYTES = 1050;
 const MOST_CUES = 8;
@@ -151,15 +152,16 @@ export function recallUnasked({ session, store, env }: Bench, trigger: Trigger):
   const texts = session.agent.textsOf(context.filter(({ role }) => role !== "thinking"));
   const known = texts.filter((text, at) => at < texts.length - 8 || !text.includes(trigger.text.slice(0, 200)));
   const given = new Set(
-    store.readAll<{ lines: string[] }>(GIVEN, shaped({ lines: listOf(isText) })).flatMap(({ lines }) => lines),
+    store.readAll<{ lines: string[] }>(RECALLED_FILE, shaped({ lines: listOf(isText) })).flatMap(({ lines }) => lines),
   );
   const subject = subjectOf(session);
   const lines = withLibrary(
     env,
     (library) => {
-      const { files } = reach(library, { kind: "session", subject }, { warn: () => undefined });
+      const accounts = [accountOf(session, env)];
+      const { wanted } = reach(library, { kind: "session", subject, accounts }, { warn: () => undefined });
       return recallFor(library, trigger, {
-        files: lineage(files, subject),
+        files: lineage(wanted, subject),
         before: compactions.at(-1) ?? 0,
         context: known.join("\n"),
         given,
@@ -168,7 +170,7 @@ export function recallUnasked({ session, store, env }: Bench, trigger: Trigger):
     WAIT_MS,
   );
   if (lines.length === 0) return undefined;
-  store.append(GIVEN, { lines: lines.map(({ text }) => text) });
+  store.append(RECALLED_FILE, { lines: lines.map(({ text }) => text) });
   log(store, env, {
     event: "recall",
     result: "success",

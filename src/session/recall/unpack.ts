@@ -3,6 +3,8 @@ import { basename, join } from "node:path";
 import { type Environment, evsHome } from "../../system/environment.ts";
 import { archivePath, withLibrary } from "./library.ts";
 
+export const UNPACKED = "unpacked-";
+
 export interface Unpacked extends Disposable {
   path: string;
 }
@@ -10,7 +12,7 @@ export interface Unpacked extends Disposable {
 /** A transcript that is gone from the disk, as the archive has it, beside those that it carries on. It lasts until disposed. */
 export function unpack(name: string, env: Environment): Unpacked | undefined {
   if (!existsSync(archivePath(env))) return undefined;
-  const folder = mkdtempSync(join(evsHome(env), "archive", "unpacked-"));
+  const folder = mkdtempSync(join(evsHome(env), "archive", UNPACKED));
   const remove = (): void => rmSync(folder, { recursive: true, force: true });
   const paths: string[] = [];
   try {

@@ -1,0 +1,51 @@
+import { readFileSync, statSync, truncateSync, utimesSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Family } from "../session/recall/family.ts";
+import type { Elsewhere } from "../session/recall/forget.ts";
+import { allStores, type Store } from "../session/store.ts";
+import { sweepDrafts } from "../system/draft.ts";
+import type { Environment } from "../system/environment.ts";
+import { unlessMissing } from "../system/errors.ts";
+import type { Pending } from "./journal.ts";
+import { dropTicks, ticksOf } from "./memory.ts";
+import { JOURNAL_FILE, OUTPUT_LOG, PLACE_FILE } from "./stored.ts";
+
+/** Its time stays, since that tells when a tick was killed. */
+function empty(path: string): void {
+  const { atime, mtime } = statSync(path);
+  truncateSync(path);
+  utimesSync(path, atime, mtime);
+}
+
+/** A killed tick is still to be finished, but without what it was told or said. Unread messages are no part of it. */
+function clearJournal(store: Store, pending: Pending): void {
+  for (const name of pending.messages) store.remove(name);
+  const said = pending.progress.said.filter(({ tick }) => tick <= pending.progress.tick);
+  store.write<Pending>(JOURNAL_FILE, { ...pending, progress: { ...pending.progress, said }, judged: undefined });
+}
+
+/** Removes ticks from what this machine keeps of their loops, and tells where else their text has gone. */
+export function forgetTicks({ names, directories }: Family, env: Environment, isDryRun: boolean): Elsewhere {
+  const found: Elsewhere = { sessions: [], loops: [] };
+  for (const store of allStores(env).filter(({ folder }) => basename(folder).startsWith("loop-"))) {
+    const root = store.read<{ root: string }>(PLACE_FILE)?.root;
+    const ticks = ticksOf(store);
+    const first = ticks.findIndex((id) => names.has(id));
+    const pending = store.read<Pending>(JOURNAL_FILE);
+    const isPending = pending !== undefined && names.has(pending.sessionId ?? "");
+    const log = join(store.folder, OUTPUT_LOG);
+    const output = unlessMissing(() => readFileSync(log));
+    const isLogged = output !== undefined && (isPending || first >= 0 || [...names].some((id) => output.includes(id)));
+    // The memory lists only its newest ticks, and holds text of older ones too.
+    const mayBeOlder = root !== undefined && directories.has(root);
+    if (first < 0 && !isPending && !isLogged && !mayBeOlder) continue;
+    if (root) found.loops.push(join(root, "state"));
+    if (first >= 0) found.sessions.push(...ticks.slice(first).filter((id) => !names.has(id)));
+    if (isDryRun) continue;
+    if (isLogged) empty(log);
+    if (isPending) clearJournal(store, pending);
+    dropTicks(store, names);
+    sweepDrafts(store.folder);
+  }
+  return found;
+}
