@@ -34,7 +34,10 @@ function sentencesOf({ sessions, unreached }: Report, isDryRun: boolean): string
       "These forks, handoffs or later ticks began with some of the text. It stays in their transcripts, and in the archive until you forget them too:",
       unreached.sessions.map((session) => `evs forget ${session}`),
     ),
-    ...listed("A loop's files and their git history may quote it, and its next tick reads them:", unreached.loops),
+    ...listed(
+      "These loops' files, which their next ticks read, may quote it, as may their git history and a scheduler's own log:",
+      unreached.loops,
+    ),
     ...listed("The backups that you asked for are yours to delete:", unreached.backups),
   ];
 }

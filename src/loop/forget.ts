@@ -4,17 +4,19 @@ import type { Family } from "../session/recall/family.ts";
 import type { Elsewhere } from "../session/recall/forget.ts";
 import { allStores, type Store } from "../session/store.ts";
 import { sweepDrafts } from "../system/draft.ts";
-import type { Environment } from "../system/environment.ts";
+import { type Environment, evsHome } from "../system/environment.ts";
 import { unlessMissing } from "../system/errors.ts";
 import type { Pending } from "./journal.ts";
 import { dropTicks, ticksOf } from "./memory.ts";
+import { jobNameOf } from "./schedule/job.ts";
 import { JOURNAL_FILE, OUTPUT_LOG, PLACE_FILE } from "./stored.ts";
 
-/** Its time stays, since that tells when a tick was killed. */
+/** A running tick goes on appending to the same file. Its time stays, since that tells when a tick was killed. */
 function empty(path: string): void {
-  const { atime, mtime } = statSync(path);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) return;
   truncateSync(path);
-  utimesSync(path, atime, mtime);
+  utimesSync(path, stats.atime, stats.mtime);
 }
 
 /** A killed tick is still to be finished, but without what it was told or said. Unread messages are no part of it. */
@@ -43,6 +45,8 @@ export function forgetTicks({ names, directories }: Family, env: Environment, is
     if (first >= 0) found.sessions.push(...ticks.slice(first).filter((id) => !names.has(id)));
     if (isDryRun) continue;
     if (isLogged) empty(log);
+    // What cron has collected of all ticks does not say which session a line is of.
+    if (root) empty(join(evsHome(env), `${jobNameOf(root)}.log`));
     if (isPending) clearJournal(store, pending);
     dropTicks(store, names);
     sweepDrafts(store.folder);

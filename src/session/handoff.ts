@@ -12,6 +12,7 @@ import { addKeep, keepsOf } from "./keeps.ts";
 import { labelledNote, notesOf, saveNote } from "./notes.ts";
 import { setOrigin } from "./origin.ts";
 import { archiveFirst } from "./recall/feed.ts";
+import { isForgotten } from "./recall/forgotten.ts";
 import { markCompacted } from "./signs.ts";
 import { Store } from "./store.ts";
 import { Follower } from "./transcript.ts";
@@ -48,6 +49,8 @@ export async function handOff(
   if (isDryRun) return planned;
 
   warnings.push(...archiveFirst(bench, transcript));
+  if (isForgotten(session.id, env))
+    warnings.push("The new session's later briefs will hold nothing of a forgotten one.");
   const fresh = await to.seed(text, args, env);
   const itsStore = new Store(env, fresh.id);
   setOrigin(itsStore, { id: session.id, path: session.path, lines: follower.lines });

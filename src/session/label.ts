@@ -44,9 +44,11 @@ function titleOf({ agent, path }: Session): string {
 
 export function labelFor(session: Session, env: Environment): Label {
   const records = openingRecords(session);
+  const isSubagent = session.agent.kinOf(records, session, env).session !== session.id || undefined;
   return {
-    title: titleOf(session),
+    // A subagent is never listed, and its title would be cached after its session was forgotten.
+    title: isSubagent ? "" : titleOf(session),
     directory: session.agent.directoryOf(records),
-    isSubagent: session.agent.kinOf(records, session, env).session !== session.id || undefined,
+    isSubagent,
   };
 }

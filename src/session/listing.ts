@@ -7,7 +7,7 @@ import { hasCode, UserError, unlessMissing } from "../system/errors.ts";
 import { type Label, labelFor } from "./label.ts";
 import { pinsOf } from "./pins.ts";
 import { Projects } from "./project.ts";
-import { forgottenSessions } from "./recall/forgotten.ts";
+import { forgottenIfKnown } from "./recall/forgotten.ts";
 import { Store } from "./store.ts";
 
 const CACHE = "labels.json";
@@ -51,7 +51,7 @@ export async function listSessions(
   const labels: Cache["labels"] = {};
   const projects = new Projects(env);
   const here = projects.at(env.cwd);
-  let forgotten: Set<string> | undefined;
+  let asked: { forgotten?: Set<string> } | undefined;
   const pins = pinsOf(env);
   const listings: Listing[] = [];
   let hasNews = false;
@@ -65,9 +65,10 @@ export async function listSessions(
       let label = known[path];
       if (label?.stamp !== stamp) {
         const fresh = labelOrNone({ id, path, agent }, env);
-        forgotten ??= forgottenSessions(env);
-        // A title is often a first prompt, and would go back into the cache. A subagent's is never shown.
-        label = fresh && { ...fresh, stamp, ...((forgotten.has(id) || fresh.isSubagent) && { title: "" }) };
+        // A title is often a first prompt, so a forgotten session has none. Only a new one is worth opening the archive.
+        const isRetitled = fresh !== undefined && fresh.title !== (label?.title ?? "");
+        if (isRetitled) asked ??= { forgotten: forgottenIfKnown(env) };
+        label = fresh && { ...fresh, stamp, ...(asked?.forgotten?.has(id) && { title: "" }) };
         hasNews ||= fresh !== undefined;
       }
       if (label) labels[path] = label;
@@ -86,6 +87,7 @@ export async function listSessions(
       });
     }
   }
-  if (hasNews || Object.keys(known).length !== Object.keys(labels).length) store.writeCache<Cache>(CACHE, { labels });
+  const isChanged = hasNews || Object.keys(known).length !== Object.keys(labels).length;
+  if (isChanged && (!asked || asked.forgotten)) store.writeCache<Cache>(CACHE, { labels });
   return listings.sort((a, b) => b.modifiedMs - a.modifiedMs);
 }

@@ -14,7 +14,7 @@ import type { Bench } from "./bench.ts";
 import { log } from "./log.ts";
 import { labelled } from "./origin.ts";
 import { ancestorsOf, revisionOf } from "./parent.ts";
-import { isForgotten } from "./recall/forgotten.ts";
+import { mayStore } from "./recall/forgotten.ts";
 import { removedFrom } from "./removed.ts";
 import { Store } from "./store.ts";
 import type { Transcript } from "./transcript.ts";
@@ -86,7 +86,7 @@ export function noteRequestFor(
   const sources = digest.evidence.sources.filter(({ seq }) => seq > covered);
   const [first, last] = [sources[0], sources.at(-1)];
   if (!first || !last || sources.reduce((sum, { text }) => sum + text.length, 0) < LEAST_CHARS) return undefined;
-  if (isForgotten(session.id, env)) return undefined;
+  if (!mayStore(session.id, env)) return undefined;
 
   const agent = ownerOf(model, session.agent);
   const bytes =

@@ -16,7 +16,7 @@ import { type Folded, loadCheckpoint, proofOf, saveCheckpoint } from "./checkpoi
 import { openSession } from "./open.ts";
 import { labelledEntry, originOf } from "./origin.ts";
 import { forgottenAlong, removedAlong } from "./parent.ts";
-import { isForgotten } from "./recall/forgotten.ts";
+import { isForgotten, mayStore } from "./recall/forgotten.ts";
 import { unpack, unpackUntilExit } from "./recall/unpack.ts";
 
 import type { Store } from "./store.ts";
@@ -208,6 +208,8 @@ export class Follower {
     const isGone =
       this.#removed.has(entry.at) ||
       (entry.isInherited && hasOrigin) ||
+      // An origin that gave nothing was forgotten, and this retells it.
+      (hasOrigin && entry.kind === "summary" && digest.step === 0 && digest.dialogue.wordCount === 0) ||
       (!skipsDigest && !entry.at.startsWith("#") && this.#forgottenLabels().has(partsOf(entry.at).session)) ||
       (!session && this.#inForce.some((one) => holds(one, line)));
     if (!skipsDigest && (entry.kind === "setting" || !isGone))
@@ -231,7 +233,7 @@ export class Follower {
     const bytesRead = next.offset - this.#start.offset + (this.#folded.hasOrigin ? WORTH_SAVING_BYTES : 0);
     if (bytesRead < worthSavingBytes) return;
     // A reader's own state can hold prompts of the files that it went through.
-    if (isForgotten(this.#session.id, this.#env) || this.#forgottenLabels().size > 0) return;
+    if (!mayStore(this.#session.id, this.#env) || this.#forgottenLabels().size > 0) return;
     const abandoned = this.#folded.abandoned.filter(({ from }) => from < next.line);
     const checkpoint = { ...this.#folded, ...this.#lists, abandoned, next, carry };
     saveCheckpoint(store, this.#session.path, [...this.#removed].join(), checkpoint);

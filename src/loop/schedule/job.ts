@@ -52,6 +52,16 @@ export function inexact(scheduler: string, when: When, reason: string): Error {
   );
 }
 
+export function jobNameOf(root: string): string {
+  const words =
+    basename(root)
+      .normalize("NFD")
+      .replace(/\p{M}/gu, "")
+      .slice(0, 30)
+      .match(/[a-z\d]+/gi) ?? [];
+  return ["evs", ...words, crc32(root).toString(16)].join("-").toLowerCase();
+}
+
 export function jobOf(
   { root, home, node, dist }: { root: string; home: string; node: string; dist: string },
   all: Readonly<Record<string, string | undefined>>,
@@ -65,12 +75,5 @@ export function jobOf(
         `${JSON.stringify(text)} holds a control character, which a definition cannot carry.`,
         "Rename it, or use `evs loop run`.",
       );
-  const words =
-    basename(root)
-      .normalize("NFD")
-      .replace(/\p{M}/gu, "")
-      .slice(0, 30)
-      .match(/[a-z\d]+/gi) ?? [];
-  const name = ["evs", ...words, crc32(root).toString(16)].join("-").toLowerCase();
-  return { name, root, home, node, evs: join(dist, "evs.cjs"), variables, when };
+  return { name: jobNameOf(root), root, home, node, evs: join(dist, "evs.cjs"), variables, when };
 }
