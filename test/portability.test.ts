@@ -70,13 +70,14 @@ describe.runIf(process.platform === "linux")("as on macOS,", () => {
 
 test("the empty .git that Codex's sandbox puts in a temporary folder does not join the projects in it", async () => {
   const box = scratch({ agents: false });
-  const session = sessionIn(box, "codex", 1, join(box.root, "tmp"));
+  const [cwd, other, git] = ["ours", "other", ".git"].map((name) => join(box.root, "tmp", name));
+  for (const folder of [cwd, other, git]) mkdirSync(folder);
+  const session = sessionIn(box, "codex", 1, other);
   session.t.prompt("Oil the gearbox.");
   session.save();
-  mkdirSync(join(box.root, ".git"));
-  expect((await box.evs(["sessions"])).stdout).not.toContain("gearbox");
-  box.write("../.git/HEAD", "");
-  expect((await box.evs(["sessions"])).stdout).toContain("gearbox");
+  expect((await box.evs(["sessions"], { cwd })).stdout).not.toContain("gearbox");
+  box.write(join(git, "HEAD"), "");
+  expect((await box.evs(["sessions"], { cwd })).stdout).toContain("gearbox");
 });
 
 describe.runIf(process.platform === "linux")("as on Windows,", () => {
