@@ -18,8 +18,8 @@ import { learn } from "./memory.ts";
 import { goalSum, type Progress, progressOf } from "./progress.ts";
 import { type Given, restore } from "./restore.ts";
 import { withSection } from "./resume.ts";
-import { HEARTBEAT_MS, OUTPUT_LOG, type Stepped, sessionOf } from "./step.ts";
-import { JOURNAL_FILE } from "./stored.ts";
+import { HEARTBEAT_MS, type Stepped, sessionOf } from "./step.ts";
+import { JOURNAL_FILE, OUTPUT_LOG } from "./stored.ts";
 
 // A tick is written down before it starts and again once it is judged. All after that can be done twice, so whoever
 // next holds the lock can finish a tick that was killed at any point.

@@ -11,6 +11,7 @@ import { type Definition, spanMs } from "./definition.ts";
 import type { Folder } from "./folder.ts";
 import type { Facts, StepTrouble, Verdict } from "./judge.ts";
 import type { Progress } from "./progress.ts";
+import { OUTPUT_LOG } from "./stored.ts";
 
 /** Of each end of an output. */
 const KEPT_CHARS = 8000;
@@ -21,7 +22,6 @@ const WATCH_MS = 1000;
 /** How long an agent may take to end once it has given its result. */
 const LINGER_MS = 10_000;
 
-export const OUTPUT_LOG = "output.log";
 export const HEARTBEAT_MS = 1000;
 
 /** What a tick's programs are run with. */
