@@ -243,3 +243,49 @@ test("under a host, a note that outlasts its turn is still written, and the host
   await stream.result();
   expect(briefIn(main().at(-1))).toContain("Chose a Pratt parser.");
 });
+
+test.each(ROUTES)("by the route %s, Escape during a hook cancels /compact", async (route) => {
+  const hooks = { PreCompact: hook('touch "$HOME/begun"; sleep 30') };
+  const { box, agent, mock, main, log } = await setUp({ settings: { hooks } });
+  if (route === "alone") loadModFirst(box, HIDES_REQUESTS);
+  const tui = await agent.tui([], { via });
+  mock.setReply(sequence([...rounds(4, 4000), say("One is over."), say("Two is over.")]));
+  await tui.submit("One");
+  await tui.waitFor("One is over.");
+  await tui.submit("/compact");
+  await until(() => existsSync(join(box.home, "begun")));
+  await tui.waitFor("Running PreCompact");
+  await tui.press("Escape");
+  await until(async () => !(await tui.screen()).includes("Running PreCompact"));
+  await tui.press("C-u");
+  await tui.submit("Two");
+  await tui.waitFor("Two is over.");
+  expect(briefIn(main().at(-1))).toBeUndefined();
+  expect((await log()).filter(({ result }) => result === "success")).toEqual([]);
+});
+
+test("of many subagents at work, only those that are due are compacted", async () => {
+  const { agent, mock, summaries } = await setUp();
+  const small = Array.from({ length: 70 }, (_, at) => ({ content: [toolUse("Read", { file_path: `/none/${at}` })] }));
+  const plays = Array.from({ length: 8 }, (_, at) => sequence(at < 3 ? rounds(30, 5000, at * 100) : small));
+  const tasks = plays.map((_, at) =>
+    toolUse("Agent", { description: "Job", prompt: `TASK-${at}`, run_in_background: false }),
+  );
+  const lead = sequence([{ content: tasks }, say("Done.")]);
+  const whoOf = (request) =>
+    wholeTextOf(request).includes("LEAD") ? undefined : /TASK-(\d)/.exec(wholeTextOf(request))?.[1];
+  mock.setReply((request) => (plays[whoOf(request)] ?? lead)(request));
+  await agent.print(["LEAD"], { via, timeoutMs: 150_000 });
+  const compacted = new Set(mock.requests.filter(briefIn).map(whoOf));
+  expect([[...compacted].sort(), summaries()]).toEqual([["0", "1", "2"], []]);
+}, 180_000);
+
+test("an undo is refused in a fork that began with the compaction", async () => {
+  const { box, agent, mock, main } = await setUp();
+  mock.setReply(sequence([...rounds(9, 4000), say("Done.")]));
+  await agent.print(["Never rename ledger."], { via });
+  const { session_id } = await agent.print(["Hello.", "--continue", "--fork-session"], { via });
+  expect(await box.evs(["undo", session_id])).toMatchObject({ code: 1, stderr: expect.stringContaining("fork again") });
+  await agent.print(["Again.", "--resume", session_id]);
+  expect(briefIn(main().at(-1))).toContain("Never rename ledger.");
+});

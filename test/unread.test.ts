@@ -1,4 +1,5 @@
 // Whatever the model has not yet answered reaches it whole.
+import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
@@ -7,7 +8,7 @@ import { benchOf } from "../src/session/bench.ts";
 import { compile } from "../src/session/compile.ts";
 import { openSession } from "../src/session/open.ts";
 import { readTranscript } from "../src/session/transcript.ts";
-import { toolUse } from "./support/anthropic-messages.ts";
+import { text, toolUse } from "./support/anthropic-messages.ts";
 import { setUp } from "./support/claude-live.ts";
 import { setUp as onDisk } from "./support/cli.ts";
 import { histories, playClaude, playCodex } from "./support/generate.ts";
@@ -16,6 +17,7 @@ import { png } from "./support/png.ts";
 import { bash, ClaudeTranscript } from "./support/transcripts-claude.ts";
 import { CodexTranscript } from "./support/transcripts-codex.ts";
 import { home } from "./support/transcripts-read.ts";
+import { until } from "./support/until.ts";
 import { briefIn, round, rounds, say, wholeTextOf } from "./support/work.ts";
 
 const via = "evs";
@@ -191,4 +193,64 @@ test("a response that sums its usage over several passes counts once", async () 
   const { tokensBefore } = JSON.parse((await box.evs(["compact", "last", "--dry-run", "--json"])).stdout);
   expect(tokensBefore / (main().at(-1).inputTokens - main()[0].inputTokens)).toBeCloseTo(1, 0.5);
   expect(await log()).toEqual([]);
+});
+
+describe("what the user gave for the work under way stays whole", () => {
+  const spec = lines("Spec", 500);
+  const pasted = [{ type: "text", text: spec }, png(40, 30)];
+  function expectWhole(request) {
+    expect(briefIn(request)).toBeTruthy();
+    expect(new Set(wholeTextOf(request).match(/Spec \d+: the field/g)).size).toBe(500);
+    expect([JSON.stringify(request.body.messages).includes('"type":"image"'), request.problems]).toEqual([true, []]);
+  }
+
+  test("as files that the request mentions", async () => {
+    const { box, agent, mock, main } = await setUp();
+    box.write("spec.md", spec);
+    box.write("shot.png", Buffer.from(png(40, 30).source.data, "base64"));
+    mock.setReply(sequence([...rounds(9, 4000), say("Done.")]));
+    await agent.print(["Build @spec.md to look like @shot.png"], { via });
+    expectWhole(main().at(-1));
+  });
+
+  test("as a paste within the turn", async () => {
+    const { agent, mock, main } = await setUp();
+    const stream = agent.stream([], { via });
+    async function paste() {
+      stream.send(pasted);
+      await sleep(700);
+      return round(4, 4000);
+    }
+    mock.setReply(sequence([...rounds(3, 4000), paste, ...rounds(7, 4000, 5), say("Done.")]));
+    stream.send("Begin.");
+    await stream.result();
+    expectWhole(main().at(-1));
+  });
+
+  test("through an interruption and the correction that follows", async () => {
+    const { agent, mock, main } = await setUp();
+    const stream = agent.stream([], { via });
+    const hanging = { content: [text("Let me")], cut: "hang" };
+    mock.setReply(sequence([...rounds(5, 4000), say("Begun."), hanging, ...rounds(8, 4000, 10), say("Done.")]));
+    stream.send("Begin.");
+    await stream.result();
+    stream.send(pasted);
+    await until(() => main().length === 7);
+    await sleep(700);
+    const interrupt = { type: "control_request", request_id: "1", request: { subtype: "interrupt" } };
+    stream.child.stdin.write(`${JSON.stringify(interrupt)}\n`);
+    await stream.result();
+    stream.send("Sorry, in TypeScript.");
+    await stream.result();
+    expectWhole(main().at(-1));
+  });
+
+  test("as a skill whose question has been answered", async () => {
+    const { box, agent, mock, main } = await setUp();
+    box.write(".claude/skills/ship/SKILL.md", `---\ndescription: Ships it.\n---\n${lines("Step", 700)}`);
+    mock.setReply(sequence([...rounds(6, 4000), say("Which branch?"), ...rounds(12, 4000, 20), say("Done.")]));
+    await agent.print(["/ship now"], { via });
+    await agent.print(["--continue", `Use release/2.4. ${"Main has the migration on it. ".repeat(5)}`], { via });
+    expect(briefIn(main().at(-1))).toContain(lines("Step", 700));
+  });
 });

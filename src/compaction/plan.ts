@@ -1,21 +1,11 @@
 import type { Amount } from "../config/sizes.ts";
 import { conversationBytes, type Kept, type Row } from "../history/context.ts";
 import { bytesOf } from "../history/text.ts";
-import { IMAGE_BYTES } from "../history/tokens.ts";
 import { tailLeftBy } from "./amount.ts";
 import { type BriefOptions, keptTextBytes, LEAST_BESIDE_KEEPS_BYTES, writeBrief } from "./brief/brief.ts";
-import {
-  newestRounds,
-  type Round,
-  roundsOf,
-  splitAtLastAnswer,
-  squeezed,
-  tailBytes,
-  whole,
-  withoutBareClaims,
-} from "./cut.ts";
-import { isRequest } from "./digest/dialogue.ts";
+import { newestRounds, roundsOf, splitAtLastAnswer, squeezed, tailBytes, whole, withoutBareClaims } from "./cut.ts";
 import type { Digest } from "./digest/digest.ts";
+import { bulkyRequest } from "./request.ts";
 import { restoredIn } from "./restored.ts";
 
 /** Excerpts hold far more of what is needed next than old rounds do, so the tail is short. */
@@ -59,15 +49,6 @@ export type Plan =
       warnings: string[];
     };
 
-/** The request being worked on, if a brief could not stand in for it: it is a long paste, or has images. */
-function bulkyRequest(digest: Digest, read: readonly Round[], unread: readonly Row[], quotable: number): Row[] {
-  const request = digest.dialogue.words.findLast(isRequest);
-  if (!request || !unread.some((row) => row.results)) return [];
-  const rows = read.findLast(({ rows: [first] }) => first?.role === "user" && first.at === request.at)?.rows ?? [];
-  const bytes = rows[0]?.bytes ?? 0;
-  return bytes > quotable || bytes >= bytesOf(request.text) + IMAGE_BYTES ? rows : [];
-}
-
 /** Decides a compaction. Pure: the same digest, context and budget give the same plan. */
 export function planCompaction(digest: Digest, context: readonly Row[], budget: Budget, options: BriefOptions): Plan {
   const inBytes = (tokens = Infinity): number => Math.floor(tokens * budget.bytesPerToken);
@@ -92,7 +73,7 @@ export function planCompaction(digest: Digest, context: readonly Row[], budget: 
   const leastBrief = Math.min(target, most) * (1 - WHOLE_SHARE);
   const spare = inBytes(budget.limitTokens) - leastBrief - conversationBytes(unread);
   const newest = newestRounds(read, wished - conversationBytes(unread));
-  const request = bulkyRequest(digest, read, unread, target * QUOTED_REQUEST_SHARE).filter(
+  const request = bulkyRequest(digest.dialogue.words, read, unread, target * QUOTED_REQUEST_SHARE).filter(
     (row) => !newest.includes(row),
   );
   const recent = whole([...newest, ...unread]);

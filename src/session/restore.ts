@@ -37,6 +37,10 @@ export function rowsAround(
 
 export function restore(session: Session, transcript: Transcript, env: Environment): Rewrite {
   const { restored, later } = rowsAround(session, transcript, env);
+  if (conversationBytes(restored) === 0)
+    throw new UserError("This session began with that compaction, as a fork does, and holds nothing from before it.", {
+      hint: "Undo it in the session that this one came from, and fork again.",
+    });
   const { meter, tokens } = transcript;
   const tokensAfter = estimate(meter, conversationBytes(restored) + conversationBytes(later));
   return { kind: "undo", restored, later, tokensBefore: tokens, tokensAfter, overheadTokens: meter.overhead ?? 0 };

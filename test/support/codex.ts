@@ -97,6 +97,8 @@ function configToml(url: string, project: string, options: CodexOptions): string
     approval_policy: "never",
     // Codex's own sandbox needs kernel features that containers often lack. The mock decides what runs.
     sandbox_mode: "danger-full-access",
+    // It would put an empty `.git` in /tmp, which other tests' agents take for a repository.
+    "sandbox_workspace_write.exclude_slash_tmp": true,
     check_for_update_on_startup: false,
     "analytics.enabled": false,
     // The daemon would copy 400 MB into the home and outlive the test.

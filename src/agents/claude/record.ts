@@ -118,10 +118,11 @@ export const toolsLoadedBy = (record: Fields): string[] =>
 /** A record's place in a context; nothing if the model is never sent it. */
 export function shapeOf(record: Fields): Shape | undefined {
   if (record.type === "attachment") {
-    const { type, prompt } = fields(record.attachment);
+    const { type, prompt, content } = fields(record.attachment);
     if (STANDING.test(string(type))) return { role: "standing", bytes: 0 };
     const text = attachmentText(record);
-    const bytes = bytesOf(text) + imagesIn(prompt) * IMAGE_BYTES;
+    const images = imagesIn(prompt) + Number(type === "file" && /^(image|pdf)$/.test(string(fields(content).type)));
+    const bytes = bytesOf(text) + images * IMAGE_BYTES;
     return {
       role: "aside",
       bytes,

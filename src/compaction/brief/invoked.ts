@@ -1,6 +1,6 @@
 import type { Address } from "../../history/address.ts";
 import { bytesOf } from "../../history/text.ts";
-import { isRequest, type Plan, type Said } from "../digest/dialogue.ts";
+import { isRequest, type Plan, type Said, type Words } from "../digest/dialogue.ts";
 import type { Digest } from "../digest/digest.ts";
 import { block, when } from "./quote.ts";
 import { keyOf, quote, type Scene } from "./scene.ts";
@@ -8,8 +8,9 @@ import { currentIndex } from "./words.ts";
 
 /** A plan or skill is mostly taken up a request or two after it appears, as with "go on" or "fix those". */
 const REQUESTS_BACK = 2;
-/** A request as short as "go on" or "yes, do step 3" carries on with the skill before it. */
+/** A request as short as "go on" or "yes, do step 3" carries on with the skill before it. So does an answer or a correction. */
 const NUDGE_BYTES = 100;
+const QUESTION = /\?(?:[\s*_)]|$)|？/;
 
 interface Invoked {
   said: Said;
@@ -29,7 +30,11 @@ function statusOf(plan: Plan, requestsSince: number): string {
 
 function invokedIn(digest: Digest, inTail: ReadonlySet<Address>): Invoked[] {
   const { words, goal, plans, invoked } = digest.dialogue;
-  const requestsAfter = (said: Said): Said[] => words.filter((one) => one.seq > said.seq && isRequest(one));
+  const requestsAfter = (said: Said): Words[] => words.filter((one) => one.seq > said.seq && isRequest(one));
+  const carriesOn = (one: Words): boolean => {
+    const { ending, wasInterrupted = false } = words[words.indexOf(one) - 1] ?? {};
+    return bytesOf(one.text) <= NUDGE_BYTES || wasInterrupted || QUESTION.test(ending?.text.slice(-600) ?? "");
+  };
   const requestsSince = (said: Said): number => requestsAfter(said).length;
   const request = words[currentIndex(words)];
   const wanted: Invoked[] = [];
@@ -50,7 +55,7 @@ function invokedIn(digest: Digest, inTail: ReadonlySet<Address>): Invoked[] {
   for (const said of invoked.toReversed()) {
     if (requestsSince(said) > REQUESTS_BACK) continue;
     const isOwn = said.seq > (request?.seq ?? 0);
-    const isFollowed = !said.isFile && requestsAfter(said).every(({ text }) => bytesOf(text) <= NUDGE_BYTES);
+    const isFollowed = !said.isFile && requestsAfter(said).every(carriesOn);
     const label = `A command, skill or file loaded for ${isOwn ? "this" : "an earlier"} request (${said.at})`;
     wanted.push({ said, label, isLive: isOwn || isFollowed, isFollowed });
   }

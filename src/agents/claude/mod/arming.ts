@@ -7,6 +7,10 @@ import type { Host } from "./host.ts";
 let users: { window: string | undefined; percent: string | undefined } | undefined;
 let lastChange: Promise<unknown> = Promise.resolve();
 
+let armings = 0;
+
+/** How many armings have ended. A conversation that sees this change may have had its trigger fired by one of them. */
+export const endedArmings = (): number => armings;
 export const isArmed = (): boolean => users !== undefined;
 
 /** One change at a time, or a second conversation would read our values as the user's. */
@@ -27,7 +31,9 @@ async function set($: Host, window: string | undefined, percent: string | undefi
 }
 
 async function restore($: Host): Promise<void> {
-  if (users) await set($, users.window, users.percent);
+  if (!users) return;
+  await set($, users.window, users.percent);
+  armings += 1;
   users = undefined;
 }
 

@@ -6,7 +6,9 @@ import { supplySummary } from "./summary.ts";
 
 // Hands Claude Code a context that evs has compiled.
 
-type Next = (event: Compaction) => Promise<Compacted>;
+export type Next = ((event: Compaction) => Promise<Compacted>) & { signal: AbortSignal };
+
+const CANCELLED = { skip: "It was cancelled." };
 
 export const folded = (brief: string): string => `${brief.slice(1, brief.indexOf("]"))} · /evs shows it`;
 
@@ -55,6 +57,7 @@ async function replace(
   const isCovered = isAutoMode() && asResult.length > 0;
   const summary = isCovered ? cover : brief;
   const supplied = receipt && summary && route() === "native" ? await supplySummary(event, summary, next) : undefined;
+  if (next.signal.aborted) return CANCELLED;
   if (supplied?.kind === "skipped") return { skip: supplied.skip };
   if (supplied?.kind === "taken") {
     // The terminal shows nothing of a summary. Given alone, it shows as a prompt, which is folded to the same line.
@@ -68,6 +71,7 @@ async function replace(
     return { messages: [supplied.summary, ...opening, ...tail], tokensBefore, tokensAfter };
   }
   const skip = receipt && !supplied ? await runHooks(event, next) : undefined;
+  if (next.signal.aborted) return CANCELLED;
   if (skip) return { skip };
   await restore($, event, context);
   const toolLoads = context.toolLoads.map((piece) => messageOf(piece, held));

@@ -109,7 +109,7 @@ interface Events {
 export type Hook<Name extends keyof Events> = (
   $: Host,
   event: Events[Name][0],
-  next: ((event: Events[Name][0]) => Promise<Events[Name][1]>) & { origin: { plugin: string } },
+  next: ((event: Events[Name][0]) => Promise<Events[Name][1]>) & { origin: { plugin: string }; signal: AbortSignal },
 ) => Promise<Events[Name][1]>;
 
 export interface On {

@@ -20,6 +20,8 @@ export interface Loop {
   wanted?: "threshold" | "queued";
   /** After a compaction that did not come about: how many requests pass before the next try, and how many did last time. */
   rest?: { left: number; length: number };
+  /** How many armings had ended at its last round of calls or compaction. */
+  armings?: number;
   /** Prompts typed mid-turn since the last compaction. */
   hidden: string[];
 }

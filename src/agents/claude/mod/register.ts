@@ -1,6 +1,6 @@
 import { BRIEF_MARK } from "../../../history/context.ts";
-import { arm, disarm, isArmed } from "./arming.ts";
-import { apply, folded } from "./compact.ts";
+import { arm, disarm, endedArmings, isArmed } from "./arming.ts";
+import { apply, folded, type Next } from "./compact.ts";
 import { allAsked, ask, status, tell } from "./evs.ts";
 import type { Compacted, Compaction, Host, On } from "./host.ts";
 import { handOverNote, prepareNote } from "./note.ts";
@@ -111,6 +111,7 @@ async function want($: Host, agentId: string, reason: Loop["wanted"]): Promise<v
 }
 
 async function beforeRequest($: Host, agentId: string): Promise<void> {
+  loopOf(agentId).armings = endedArmings();
   await want($, agentId, await reasonToCompact($, agentId));
 }
 
@@ -132,16 +133,14 @@ async function watchQueue($: Host): Promise<void> {
   if (isOrderWaiting && !wasWaiting) await betweenTurns($, () => $.command.run({ command: "compact" }));
 }
 
-async function compact(
-  $: Host,
-  event: Compaction,
-  next: (event: Compaction) => Promise<Compacted>,
-): Promise<Compacted> {
+async function compact($: Host, event: Compaction, next: Next): Promise<Compacted> {
   const agentId = event.agentId ?? MAIN;
   const loop = loopOf(agentId);
   const { wanted } = loop;
   // The trigger is one for the whole process, so it also fires in conversations that are not due.
-  if (event.trigger === "auto" && isWanted() && !wanted && !(await isFull($, agentId)))
+  const wasArmed = isWanted() || isArmed() || (loop.armings ?? 0) !== endedArmings();
+  loop.armings = endedArmings();
+  if (event.trigger === "auto" && wasArmed && !wanted && !(await isFull($, agentId)))
     return { skip: "evs is compacting another conversation" };
   const known = status();
   const isAsked = wanted !== undefined || event.trigger !== "auto";
@@ -151,6 +150,7 @@ async function compact(
   loop.wanted = undefined;
   // Also while another conversation waits, since the user's hooks are about to run. That one arms again after its request.
   await disarm($);
+  loop.armings = endedArmings();
   const native = (): Promise<Compacted> => {
     noteCompaction(loop, 0);
     return next(event);
