@@ -117,6 +117,41 @@ describe("in the terminal", () => {
     },
   );
 
+  test.each([
+    ["SECOND", "fills"],
+    ["SECOND", "compacts at once"],
+    ["LATER", "fills"],
+    ["LATER", "compacts at once"],
+  ])("after a rewind to %s, which a shell compaction kept, a session that %s forgets it", async (prompt, how) => {
+    const { box, agent, mock, main, log, summaries } = await setUp();
+    const writing = (name) => [calling("Write", { file_path: join(box.project, name), content: "x" }), say("Over.")];
+    mock.setReply(sequence([...rounds(5, 4000), say("Over."), ...writing("second.ts"), ...writing("later.ts")]));
+    const { session_id } = await agent.print(["FIRST"]);
+    for (const next of ["SECOND", "LATER"]) await agent.print(["--continue", next]);
+    await box.evs(["compact", "last", "--to", "8k"]);
+    const tui = await agent.tui(["--resume", session_id], { via });
+    await rewind(tui, prompt);
+    if (how !== "fills") {
+      await tui.submit("/compact");
+      await until(async () => (await log()).length === 2);
+    }
+    mock.setReply(sequence([...rounds(16, 4000, 10), say("THIRD is over.")]));
+    await tui.submit("THIRD");
+    await tui.waitFor("THIRD is over.");
+    await tui.submit("/exit");
+    await tui.exited();
+    const seen = () =>
+      ["FIRST", "SECOND", "second.ts", "LATER", "later.ts", "THIRD"].filter((word) =>
+        wholeTextOf(main().at(-1)).includes(word),
+      );
+    const branch = ["FIRST", ...(prompt === "LATER" ? ["SECOND", "second.ts"] : []), "THIRD"];
+    expect(seen()).toEqual(branch);
+    await agent.print(["--continue", "/compact"], { via });
+    await agent.print(["--continue", "FOURTH"]);
+    expect(seen()).toEqual(branch);
+    expect([...summaries(), ...mock.problems()]).toEqual([]);
+  });
+
   test("after a live undo, /rewind offers no reminders, and the status line follows it", async () => {
     const remind = [
       {

@@ -15,13 +15,18 @@ export interface Link {
 export interface Preserved {
   anchor: string;
   rows: Row[];
+  /** Whether the boundary was added to a closed session. Claude Code then goes on from the last of the rows. */
+  isAppended?: boolean;
 }
 
 export const isMessage = (link: Link): boolean =>
   link.row !== undefined && link.row.role !== "aside" && link.row.role !== "standing";
 
-/** Puts the rows that a boundary lists after their anchor, as Claude Code does when it resumes. */
-export function withPreserved(links: readonly Link[], { anchor, rows }: Preserved): readonly Link[] {
+/**
+ * Puts the rows that a boundary lists after their anchor, as Claude Code does when it resumes. It also moves what
+ * follows the anchor behind them, and so loses a rewind to before the first of them (2.1.358). Here that rewind stays.
+ */
+export function withPreserved(links: readonly Link[], { anchor, rows, isAppended }: Preserved): readonly Link[] {
   const last = rows.at(-1);
   if (!last) return links;
   const listed = new Set(rows.map((row) => row.id));
@@ -33,15 +38,17 @@ export function withPreserved(links: readonly Link[], { anchor, rows }: Preserve
       own.findIndex((link) => link.id === anchor),
     ) + 1;
   const root = own[after - 1]?.id;
+  const kept = rows.map((row, index) => ({
+    id: row.id,
+    parent: rows[index - 1]?.id ?? root,
+    row,
+    entries: entries.get(row.id),
+  }));
+  const showsRewinds = isAppended && kept.find(isMessage)?.row.role === "user";
   return [
     ...own.slice(0, after),
-    ...rows.map((row, index) => ({
-      id: row.id,
-      parent: rows[index - 1]?.id ?? root,
-      row,
-      entries: entries.get(row.id),
-    })),
-    ...own.slice(after).map((link) => (link.parent === root ? { ...link, parent: last.id } : link)),
+    ...kept,
+    ...own.slice(after).map((link) => (link.parent === root && !showsRewinds ? { ...link, parent: last.id } : link)),
   ];
 }
 

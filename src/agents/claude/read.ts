@@ -19,6 +19,8 @@ interface Opening {
   anchor: string;
   offset: number;
   opensFile: boolean;
+  /** Whether evs wrote it from the shell, in a session that the user can rewind. */
+  isAppended: boolean;
   /** The ids that it lists, the rows of those found so far, and the ids still to be found. */
   listed: string[];
   rows: Row[];
@@ -159,12 +161,15 @@ export class ClaudeReader implements Reader<Carry> {
   #noticeRewindBefore(boundary: Fields, line: Line): void {
     const id = string(boundary.logicalParentUuid);
     if (!id || (fields(boundary.compactMetadata).preservedSegment && listedBy(boundary).length === 0)) return;
-    const index = this.#links.findIndex((link) => link.id === id);
+    const { opening } = this.#state;
+    const links =
+      opening?.isAppended && opening.missing.length === 0 ? withPreserved(this.#links, opening) : this.#links;
+    const index = links.findIndex((link) => link.id === id);
     if (index < 0) {
       this.#noticeRewind(id, line);
       return;
     }
-    const later = this.#links.slice(index + 1).filter(isMessage);
+    const later = links.slice(index + 1).filter(isMessage);
     const [prompt] = later;
     if (prompt?.row?.role !== "user" || listedBy(boundary).includes(prompt.id)) return;
     const { at, isCarried } = prompt.row;
@@ -229,7 +234,11 @@ export class ClaudeReader implements Reader<Carry> {
     );
     for (const one of listed) if (this.#byId.has(one)) known.set(one, this.#byId.get(one)?.row);
     const anchor = string(preserved.anchorUuid ?? segment.anchorUuid);
-    const opening = found({ id, anchor, offset: line.offset, opensFile, listed, rows: [], missing: listed }, known);
+    const isAppended = record.evs !== undefined && !this.#state.isSubagent;
+    const opening = found(
+      { id, anchor, offset: line.offset, opensFile, isAppended, listed, rows: [], missing: listed },
+      known,
+    );
     this.#state.replaced = replaced;
     // An undo lists records that an earlier boundary dropped.
     this.#state.opening = record.evs ? this.#foundEarlier(opening) : opening;
