@@ -227,6 +227,27 @@ describe("a session that carries on another", () => {
     );
   });
 
+  test.each([true, false])(
+    "by a fork of a fork has the keeps of both, and none of a sibling (compacted: %s)",
+    async (isCompacted) => {
+      const run = await parent(isCompacted);
+      const fork = async (id) => (await run.agent.print(["Hello.", "--resume", id, "--fork-session"])).session_id;
+      const keep = (id, text) => run.box.evs(["keep", "--session", id, text]);
+      const keepsOf = async (id) =>
+        (await run.box.evs(["keep", "--session", id, "--list"])).stdout.match(/(?<=\) ).*/g);
+      await keep(await fork(run.id), "For the elder fork.");
+      const middle = await fork(run.id);
+      await keep(run.id, "For the grandparent.");
+      expect(await keepsOf(await fork(middle))).toEqual(["Amounts are in cents."]);
+      await keep(middle, "Dates are in UTC.");
+      await keep(await fork(middle), "For the sibling.");
+      const brief = await expectAllOfIt(run, ["--resume", middle, "--fork-session"]);
+      expect(brief).toContain("Dates are in UTC.");
+      expect(brief).not.toContain("For the ");
+      expect(await keepsOf(await fork(run.id))).toEqual(["Amounts are in cents.", "For the grandparent."]);
+    },
+  );
+
   test("reads the addresses of the brief that it was forked with in its parent", async () => {
     const { agent, mock, main, id } = await parent();
     const show = (request) =>

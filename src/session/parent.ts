@@ -47,10 +47,13 @@ export function ancestorsOf(session: Session, env: Environment): Parent[] {
 
 /** What was removed from a session, and from those whose transcripts it copied or its reader goes through. */
 export function removedAlong(session: Session, env: Environment): Address[] {
-  const inherited = ancestorsOf(session, env).flatMap(({ id, name, path = "", linesFrom }, generation) => {
+  const ancestors = ancestorsOf(session, env);
+  // A record keeps its id from copy to copy, so this finds the records of any ancestor.
+  const linesFrom = ancestors[0]?.linesFrom;
+  const inherited = ancestors.flatMap(({ id, name, path = "" }) => {
     const removed = [...removedFrom({ id, path }, env)];
     if (!session.agent.forkOf) return removed.map((at) => labelled(at, labelOf(name)));
-    if (generation > 0 || !path || removed.length === 0) return [];
+    if (!path || removed.length === 0) return [];
     return linesFrom?.(path, new Set(removed.map((at) => partsOf(at).line))).map((line) => addressOf(line)) ?? [];
   });
   return [...removedFrom(session, env), ...inherited];
