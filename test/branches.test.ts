@@ -1,5 +1,6 @@
 // A brief is compiled from the originals of the branch that the agent is on, wherever they lie.
-import { readFileSync, rmSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -283,4 +284,28 @@ describe("a session that carries on another", () => {
     const brief = await expectAllOfIt(run, ["--continue"]);
     expect(brief).toMatch(new RegExp(`User ${run.id.slice(0, 8)}#\\d+:\n\`\`\`\n${RULES[3]}`));
   });
+});
+
+test.each(["a call", "a request"])("/compact is the first input of a session killed during %s", async (during) => {
+  const { box, agent, mock, main, summaries, log } = await setUp();
+  const mark = join(box.home, "reached");
+  const stalled = () => {
+    box.write(mark, "");
+    return new Promise(() => {});
+  };
+  const last = during === "a call" ? calling("Bash", { command: `touch '${mark}'; sleep 3` }) : stalled;
+  mock.setReply(sequence([...rounds(9, 4000), last, say("Done.")]));
+  const session = agent.stream([]);
+  session.send("Never rename ledger.");
+  await until(() => existsSync(mark));
+  const written = () => readFileSync(agent.transcripts()[0], "utf8");
+  await until(() => (during === "a call" ? written().includes(mark) : written().split('"tool_result"').length > 18));
+  session.child.kill("SIGKILL");
+  await once(session.child, "exit");
+  await agent.print(["--continue", "/compact"], { via });
+  expect((await log()).map(({ result }) => result)).toEqual(["success"]);
+  await agent.print(["--continue", "Go on."]);
+  expect(briefIn(main().at(-1))).toContain("Never rename ledger.");
+  expect(briefIn(main().at(-1)).includes("no result for `Bash touch")).toBe(during === "a call");
+  expect([...summaries(), ...mock.problems()]).toEqual([]);
 });

@@ -46,7 +46,9 @@ export async function compact(
   if (!main.session.path) throw new UserError("This session keeps no transcript.");
 
   using _shown = showCompacting(bench.store);
-  const transcript = await catchUp(bench, question, ahead?.follower);
+  const stock = order.kind === "compact" ? (question.stock ?? []) : [];
+  const unawaited = stock.map(({ handle }) => handle);
+  const transcript = await catchUp(bench, { ...question, unawaited }, ahead?.follower);
   // The mod goes by Claude Code's figure, which a response with server tools can double.
   const threshold = thresholdOf(bench, question.windowTokens, transcript.meter.overhead ?? 0);
   if (trigger === "threshold" && transcript.tokens < threshold * LEAST_OF_THRESHOLD) return { notices: [] };
@@ -58,7 +60,7 @@ export async function compact(
     trigger === "threshold" || trigger === "claude",
   );
   if (!rewrite) return { notices: [] };
-  const context = newContextFor(rewrite, transcript, question.rows);
+  const context = newContextFor(rewrite, transcript, question.rows, stock);
   const { tokensBefore, tokensAfter } = rewrite;
   const ms = Math.round(performance.now() - (ahead?.askedAtMs ?? 0));
   const receipt = { trigger: agentId ? `subagent ${agentId}` : trigger, tokensBefore, tokensAfter, ms };

@@ -1,11 +1,18 @@
 import { coverOf } from "../../compaction/brief/cover.ts";
-import type { Kept, Rewrite, Row } from "../../history/context.ts";
+import { type Kept, keptIn, type Rewrite, type Row } from "../../history/context.ts";
 import { UserError } from "../../system/errors.ts";
 import { type Fields, fields, string } from "../../system/json.ts";
 import type { Reading } from "../agent.ts";
 import { recordFetcher, shortened } from "../records.ts";
 import { keptWithThinking } from "./append.ts";
-import { type Message, type NewContext, type Piece, type ToolResult, UNDO_NOTE } from "./mod/protocol.ts";
+import {
+  type Message,
+  type NewContext,
+  type Piece,
+  type StockRow,
+  type ToolResult,
+  UNDO_NOTE,
+} from "./mod/protocol.ts";
 import { blocksOf, factsOf, isContent, shownText } from "./record.ts";
 import { restoredText } from "./restored.ts";
 import { withThinking } from "./thinking.ts";
@@ -161,16 +168,26 @@ function piecesFor(rewrite: Rewrite, context: readonly Row[], held: readonly str
   };
 }
 
+/** Stock rows that are not on disk yet stay at the end, but for a result whose call has gone. */
+function unwritten(stock: readonly StockRow[], rewrite: Rewrite, context: readonly Row[]): Piece[] {
+  const calls = new Set(keptIn(rewrite).flatMap(({ row }) => row.calls ?? []));
+  return stock
+    .filter(({ handle, results }) => !context.some(({ id }) => id === handle) && results.every((id) => calls.has(id)))
+    .map(({ handle }) => ({ keep: handle }));
+}
+
 /** A new context in the form that the mod hands to Claude Code. `held` is the handle of each row that it holds. */
 export function newContextFor(
   rewrite: Rewrite,
   { context, model }: Pick<Reading, "context" | "model">,
   held: readonly string[],
+  stock: readonly StockRow[] = [],
 ): Pieces {
   const pieces = piecesFor(rewrite, context, held);
   // Other providers can refuse a call without thinking, and have no auto mode to keep a brief from.
   return {
     ...pieces,
+    pieces: [...pieces.pieces, ...unwritten(stock, rewrite, context)],
     cover: pieces.brief && (model ?? "claude").includes("claude") ? coverOf(pieces.brief) : undefined,
   };
 }

@@ -51,8 +51,15 @@ export type Question = Where &
         /** The handle of each row, and of the prompts typed mid-turn, which rows hide. */
         rows: string[];
         hidden: string[];
+        stock?: StockRow[];
       }
   );
+
+/** A row that Claude Code made up on resuming, and may not have written yet. `results` are the calls that it answers. */
+export interface StockRow {
+  handle: string;
+  results: string[];
+}
 
 /** What is logged of a compaction once Claude Code has taken it, which a hook of the user's can still prevent. */
 export interface Receipt {

@@ -9,6 +9,7 @@ import type { Where } from "./protocol.ts";
 import { offerTools, runTool, withRecall } from "./recall.ts";
 import { isHeard, noteHook, noteRequest, route, settleRoute } from "./route.ts";
 import { askToCompact, standBy, standDown } from "./standby.ts";
+import { stockRowsIn } from "./stock.ts";
 import { answerRequest, withBrief } from "./summary.ts";
 
 // The mod decides only when to compact. All else is left to the evs process, which it starts for each question.
@@ -165,6 +166,7 @@ async function compact(
     focus: event.instructions,
     rows: event.messages.map(({ handle }) => handle ?? ""),
     hidden: loop.hidden,
+    stock: stockRowsIn(event.messages),
   });
   if (trigger === "queued") isOrderWaiting = false;
   if (error && trigger === "queued") tell($, `evs could not do what the shell asked: ${error}`);
