@@ -1,5 +1,6 @@
 // A brief is compiled from the originals of the branch that the agent is on, wherever they lie.
-import { readFileSync, rmSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -117,6 +118,41 @@ describe("in the terminal", () => {
     },
   );
 
+  test.each([
+    ["SECOND", "fills"],
+    ["SECOND", "compacts at once"],
+    ["LATER", "fills"],
+    ["LATER", "compacts at once"],
+  ])("after a rewind to %s, which a shell compaction kept, a session that %s forgets it", async (prompt, how) => {
+    const { box, agent, mock, main, log, summaries } = await setUp();
+    const writing = (name) => [calling("Write", { file_path: join(box.project, name), content: "x" }), say("Over.")];
+    mock.setReply(sequence([...rounds(5, 4000), say("Over."), ...writing("second.ts"), ...writing("later.ts")]));
+    const { session_id } = await agent.print(["FIRST"]);
+    for (const next of ["SECOND", "LATER"]) await agent.print(["--continue", next]);
+    await box.evs(["compact", "last", "--to", "8k"]);
+    const tui = await agent.tui(["--resume", session_id], { via });
+    await rewind(tui, prompt);
+    if (how !== "fills") {
+      await tui.submit("/compact");
+      await until(async () => (await log()).length === 2);
+    }
+    mock.setReply(sequence([...rounds(16, 4000, 10), say("THIRD is over.")]));
+    await tui.submit("THIRD");
+    await tui.waitFor("THIRD is over.");
+    await tui.submit("/exit");
+    await tui.exited();
+    const seen = () =>
+      ["FIRST", "SECOND", "second.ts", "LATER", "later.ts", "THIRD"].filter((word) =>
+        wholeTextOf(main().at(-1)).includes(word),
+      );
+    const branch = ["FIRST", ...(prompt === "LATER" ? ["SECOND", "second.ts"] : []), "THIRD"];
+    expect(seen()).toEqual(branch);
+    await agent.print(["--continue", "/compact"], { via });
+    await agent.print(["--continue", "FOURTH"]);
+    expect(seen()).toEqual(branch);
+    expect([...summaries(), ...mock.problems()]).toEqual([]);
+  });
+
   test("after a live undo, /rewind offers no reminders, and the status line follows it", async () => {
     const remind = [
       {
@@ -192,6 +228,27 @@ describe("a session that carries on another", () => {
     );
   });
 
+  test.each([true, false])(
+    "by a fork of a fork has the keeps of both, and none of a sibling (compacted: %s)",
+    async (isCompacted) => {
+      const run = await parent(isCompacted);
+      const fork = async (id) => (await run.agent.print(["Hello.", "--resume", id, "--fork-session"])).session_id;
+      const keep = (id, text) => run.box.evs(["keep", "--session", id, text]);
+      const keepsOf = async (id) =>
+        (await run.box.evs(["keep", "--session", id, "--list"])).stdout.match(/(?<=\) ).*/g);
+      await keep(await fork(run.id), "For the elder fork.");
+      const middle = await fork(run.id);
+      await keep(run.id, "For the grandparent.");
+      expect(await keepsOf(await fork(middle))).toEqual(["Amounts are in cents."]);
+      await keep(middle, "Dates are in UTC.");
+      await keep(await fork(middle), "For the sibling.");
+      const brief = await expectAllOfIt(run, ["--resume", middle, "--fork-session"]);
+      expect(brief).toContain("Dates are in UTC.");
+      expect(brief).not.toContain("For the ");
+      expect(await keepsOf(await fork(run.id))).toEqual(["Amounts are in cents.", "For the grandparent."]);
+    },
+  );
+
   test("reads the addresses of the brief that it was forked with in its parent", async () => {
     const { agent, mock, main, id } = await parent();
     const show = (request) =>
@@ -227,4 +284,28 @@ describe("a session that carries on another", () => {
     const brief = await expectAllOfIt(run, ["--continue"]);
     expect(brief).toMatch(new RegExp(`User ${run.id.slice(0, 8)}#\\d+:\n\`\`\`\n${RULES[3]}`));
   });
+});
+
+test.each(["a call", "a request"])("/compact is the first input of a session killed during %s", async (during) => {
+  const { box, agent, mock, main, summaries, log } = await setUp();
+  const mark = join(box.home, "reached");
+  const stalled = () => {
+    box.write(mark, "");
+    return new Promise(() => {});
+  };
+  const last = during === "a call" ? calling("Bash", { command: `touch '${mark}'; sleep 3` }) : stalled;
+  mock.setReply(sequence([...rounds(9, 4000), last, say("Done.")]));
+  const session = agent.stream([]);
+  session.send("Never rename ledger.");
+  await until(() => existsSync(mark));
+  const written = () => readFileSync(agent.transcripts()[0], "utf8");
+  await until(() => (during === "a call" ? written().includes(mark) : written().split('"tool_result"').length > 18));
+  session.child.kill("SIGKILL");
+  await once(session.child, "exit");
+  await agent.print(["--continue", "/compact"], { via });
+  expect((await log()).map(({ result }) => result)).toEqual(["success"]);
+  await agent.print(["--continue", "Go on."]);
+  expect(briefIn(main().at(-1))).toContain("Never rename ledger.");
+  expect(briefIn(main().at(-1)).includes("no result for `Bash touch")).toBe(during === "a call");
+  expect([...summaries(), ...mock.problems()]).toEqual([]);
 });
