@@ -1,5 +1,6 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { repository } from "./support/loops.ts";
 import { scratch } from "./support/scratch.ts";
@@ -59,6 +60,8 @@ test("a renamed repository keeps what it had, and one made in its old place gets
   renameSync(box.project, at("renamed"));
   expect(await seenFrom(at("renamed"))).toEqual(ALL);
   unarchived.save();
+  // Files made within one tick of the kernel's clock have the same birth time.
+  await sleep(30);
   await init(box.project);
   expect(await seenFrom(box.project)).toEqual(NOTHING);
   expect((await box.evs(["search", "levy"])).stdout).toContain("Nothing found");
