@@ -298,8 +298,12 @@ test.each(["a call", "a request"])("/compact is the first input of a session kil
   const session = agent.stream([]);
   session.send("Never rename ledger.");
   await until(() => existsSync(mark));
-  const written = () => readFileSync(agent.transcripts()[0], "utf8");
-  await until(() => (during === "a call" ? written().includes(mark) : written().split('"tool_result"').length > 18));
+  // Other records of a call reach the disk before its message does.
+  const messagesWith = (text) =>
+    readFileSync(agent.transcripts()[0], "utf8")
+      .split("\n")
+      .filter((line) => line.startsWith('{"parentUuid"') && line.includes(text)).length;
+  await until(() => (during === "a call" ? messagesWith(mark) > 0 : messagesWith('"tool_result"') === 18));
   session.child.kill("SIGKILL");
   await once(session.child, "exit");
   await agent.print(["--continue", "/compact"], { via });
