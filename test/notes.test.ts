@@ -292,7 +292,9 @@ describe("under evs claude", () => {
     expect(await running.result()).toMatchObject({ result: "Done." });
     expect((await running.end()).code).toBe(0);
     expect((await log()).at(-1)).toMatchObject({ event: "note", result: "failed", error: "aborted" });
-    expect(of("side")).toHaveLength(1);
+    // Once the turn is over, a process of evs's own asks again.
+    const inTurn = mock.requests.slice(0, mock.requests.indexOf(of("main").at(-1)));
+    expect(inTurn.filter(({ kind }) => kind === "side")).toHaveLength(1);
     expect(briefIn(of("main").at(-1))).toContain(REQUEST);
     expect((await log()).filter(({ event }) => event === "compact").length).toBeGreaterThan(1);
   });
