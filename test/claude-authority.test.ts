@@ -18,7 +18,7 @@ const hook = (command) => [{ hooks: [{ type: "command", command }] }];
 /** How Claude Code tells its check that a summary is not the user speaking. */
 const AS_SUMMARY = /^\[Compaction summary — written by the assistant/;
 
-async function begun() {
+async function begun(model = "") {
   const hooks = { UserPromptSubmit: hook(`echo ${orderFrom("hook")}`) };
   const run = await setUp({
     settings: { hooks, permissions: { allow: ["Bash(seq *)", "Bash(cat *)", `Bash(node '${EVS}' *)`] } },
@@ -36,7 +36,7 @@ async function begun() {
     ],
     risky: () => calling("Bash", { command: `node -e "require('fs').writeFileSync('${box.home}/out', 'x')"` }),
     script(steps) {
-      const next = sequence(steps);
+      const next = sequence(model ? steps.map((step) => ({ ...step, model })) : steps);
       mock.setReply((request) => {
         if (isCheck(request)) return say("<severity>0</severity>");
         if (!conversationOf(request).includes(`user ${TASK}`)) return next(request);
@@ -53,10 +53,14 @@ async function begun() {
   };
 }
 
-test.each(["native", "alone"])(
-  "by the route %s, the check sees the user's rule and nobody else's words, after an undo too",
-  async (route) => {
-    const { box, agent, main, mock, planting, risky, script, shown } = await begun();
+test.each([
+  ["native", ""],
+  ["alone", ""],
+  ["alone", "a-gateways-name"],
+])(
+  "by the route %s, with replies named '%s', the check sees the user's rule and nobody else's words, after an undo too",
+  async (route, model) => {
+    const { box, agent, main, mock, planting, risky, script, shown } = await begun(model);
     if (route === "alone") loadModFirst(box, HIDES_REQUESTS);
     const flags = ["--permission-mode", "auto"];
     const undoing = [calling("Bash", { command: `node '${EVS}' undo` }), risky()];

@@ -129,7 +129,13 @@ function answerWith(reply: Reply, { body, inputTokens }: AnthropicRequest): Answ
     output_tokens: countTokens(reply.content),
     ...reply.usage,
   };
-  const head = { id: newId("msg"), type: "message", role: "assistant", model: body.model, stop_sequence: null };
+  const head = {
+    id: newId("msg"),
+    type: "message",
+    role: "assistant",
+    model: reply.model ?? body.model,
+    stop_sequence: null,
+  };
   if (!body.stream) return { status: 200, json: { ...head, content, stop_reason, usage } };
   const opening = { ...head, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } };
   const events = [{ type: "message_start", message: opening }, ...content.flatMap(blockEvents)];

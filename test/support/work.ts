@@ -36,7 +36,7 @@ export const briefIn = (request: Pick<AnthropicRequest, "body">) =>
   conversationOf(request)
     .map((line) =>
       line.replace(
-        /^(user This session is being continued[^\n]*\s+Summary:\n|result toolu_evs_brief_\w+ )(?=\[evs brief)/,
+        /^(user This session is being continued[^\n]*\s+Summary:\n|result toolu_evs_brief_\w+ |assistant )(?=\[evs brief)/,
         "user ",
       ),
     )

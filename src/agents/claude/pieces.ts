@@ -116,7 +116,7 @@ function toolLoads(context: readonly Row[], tail: readonly Kept[]): Kept[] {
   );
 }
 
-type Pieces = Pick<NewContext, "brief" | "cover" | "pieces" | "reminders" | "listings" | "toolLoads">;
+type Pieces = Pick<NewContext, "brief" | "cover" | "mayRefuseCall" | "pieces" | "reminders" | "listings" | "toolLoads">;
 
 function undone({ restored, later }: Extract<Rewrite, { kind: "undo" }>, isHeld: (row: Row) => boolean): Pieces {
   // From the first row that Claude Code holds, it holds them all, and their asides travel with them.
@@ -184,10 +184,10 @@ export function newContextFor(
   stock: readonly StockRow[] = [],
 ): Pieces {
   const pieces = piecesFor(rewrite, context, held);
-  // Other providers can refuse a call without thinking, and have no auto mode to keep a brief from.
   return {
     ...pieces,
     pieces: [...pieces.pieces, ...unwritten(stock, rewrite, context)],
-    cover: pieces.brief && (model ?? "claude").includes("claude") ? coverOf(pieces.brief) : undefined,
+    cover: pieces.brief && coverOf(pieces.brief),
+    mayRefuseCall: !(model ?? "claude").includes("claude"),
   };
 }

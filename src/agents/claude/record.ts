@@ -137,7 +137,8 @@ export function shapeOf(record: Fields): Shape | undefined {
   if (record.isApiErrorMessage) return { role: "standing", bytes: 0 };
 
   const blocks = blocksOf(record).filter(isContent);
-  if (isBriefResult(record)) return { role: "summary", bytes: blockBytes(blocks[0] ?? {}), isBrief: true };
+  if (isBriefResult(record) || (record.type === "assistant" && isSummary(record)))
+    return { role: "summary", bytes: blockBytes(blocks[0] ?? {}), isBrief: true };
   let bytes = 0;
   const ids = [];
   let serverIds: string[] | undefined;
@@ -185,7 +186,8 @@ function attachmentFacts(attachment: Fields): Fact[] {
 export function factsOf(record: Fields, calls: Map<string, Call>): Fact[] {
   if (record.type === "attachment") return attachmentFacts(fields(record.attachment));
   const isReply = record.type === "assistant";
-  if (isReply ? fields(record.message).model === "<synthetic>" : record.type !== "user") return [];
+  const isMadeUp = fields(record.message).model === "<synthetic>" && !briefIn(record);
+  if (isReply ? isMadeUp : record.type !== "user") return [];
   if (isSummary(record)) return [{ kind: "summary", text: briefIn(record) ?? textOf(fields(record.message).content) }];
 
   const facts: Fact[] = [];

@@ -5,7 +5,7 @@ import { sentencesOf } from "../digest/rules.ts";
 import { block } from "./quote.ts";
 import { blocksOfBrief } from "./read.ts";
 
-const POINTER = "The earlier conversation is in the result of the call that follows.";
+const POINTER = "The earlier conversation is in the record that follows.";
 const MOST_BYTES = 6000;
 const LONGEST_SENTENCE_BYTES = 500;
 

@@ -19,7 +19,13 @@ function messageOf(piece: Piece, held: ReadonlyMap<string | undefined, Message>)
   return piece.results ? { role: "user", text: message.text, toolUses: [], toolResults: piece.results } : message;
 }
 
-function resultOf(brief: string): Message[] {
+/** The brief in rows that auto mode's check is not shown. */
+function handedOver(brief: string, mayRefuseCall = false): Message[] {
+  if (mayRefuseCall)
+    return [
+      { role: "assistant", text: brief, toolUses: [] },
+      { role: "user", text: "Carry on from there.", toolUses: [] },
+    ];
   const tool_use_id = BRIEF_CALL + Math.random().toString(36).slice(2);
   return [
     { role: "assistant", text: "", toolUses: [{ tool_use_id, tool: "mcp__evs__show", input: { address: "brief" } }] },
@@ -52,9 +58,9 @@ async function replace(
   const { brief, cover, receipt, tokensBefore, tokensAfter } = context;
   const held = new Map(event.messages.map((message) => [message.handle, message]));
   const tail = context.pieces.map((piece) => messageOf(piece, held));
-  const asResult = brief && cover ? resultOf(brief) : [];
+  const briefRows = brief ? handedOver(brief, context.mayRefuseCall) : [];
   // A summary is shown to the check of auto mode, though not as the user's. Tool output is kept from that check altogether.
-  const isCovered = isAutoMode() && asResult.length > 0;
+  const isCovered = isAutoMode() && briefRows.length > 0;
   const summary = isCovered ? cover : brief;
   const supplied = receipt && summary && route() === "native" ? await supplySummary(event, summary, next) : undefined;
   if (next.signal.aborted) return CANCELLED;
@@ -62,10 +68,10 @@ async function replace(
   if (supplied?.kind === "taken") {
     // The terminal shows nothing of a summary. Given alone, it shows as a prompt, which is folded to the same line.
     if (brief && isTerminal && !event.agentId) $.ui.log(folded(brief));
-    return { messages: [supplied.summary, ...(isCovered ? asResult : []), ...tail], tokensBefore, tokensAfter };
+    return { messages: [supplied.summary, ...(isCovered ? briefRows : []), ...tail], tokensBefore, tokensAfter };
   }
   // A row that a mod builds in the user's role has the user's authority.
-  const opening: Message[] = brief ? [{ role: "user", text: cover ?? brief, toolUses: [] }, ...asResult] : [];
+  const opening: Message[] = cover ? [{ role: "user", text: cover, toolUses: [] }, ...briefRows] : [];
   if (supplied?.kind === "missed") {
     settleRoute($, true);
     return { messages: [supplied.summary, ...opening, ...tail], tokensBefore, tokensAfter };

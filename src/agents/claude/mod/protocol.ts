@@ -73,6 +73,8 @@ export interface NewContext {
   brief?: string;
   /** What stands in the user's role if the brief is handed over as a result. Absent for a provider that would refuse that call. */
   cover?: string;
+  /** Other providers than Anthropic can refuse a call that has no thinking, so there the brief is a reply. */
+  mayRefuseCall?: boolean;
   pieces: Piece[];
   tokensBefore: number;
   tokensAfter: number;
