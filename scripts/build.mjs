@@ -24,7 +24,7 @@ function writeJson(path, value) {
 
 const shared = { absWorkingDir: root, bundle: true, logLevel: "warning", loader: { ".md": "text" } };
 // CommonJS starts faster than ES modules. jsonc-parser's own CommonJS build cannot be bundled.
-const forNode = { ...shared, platform: "node", target: "node20.19", format: "cjs", mainFields: ["module", "main"] };
+const forNode = { ...shared, platform: "node", target: "node26", format: "cjs", mainFields: ["module", "main"] };
 
 /** Modules that most runs never need are bundles of their own, so that Node does not even load them. */
 const APART = {
@@ -57,9 +57,10 @@ const deferChildProcess = {
       namespace === "deferred" ? { external: true } : { path: "child_process", namespace: "deferred" },
     );
     build.onLoad({ filter: /./, namespace: "deferred" }, () => ({
-      contents: ["spawn", "spawnSync"]
-        .map((name) => `export const ${name} = (...args) => require("node:child_process").${name}(...args);`)
-        .join(""),
+      contents: `
+        export const spawn = (...args) => require("node:child_process").spawn(...args);
+        export const spawnSync = (...args) => require("node:child_process").spawnSync(...args);
+        export default { spawn };`,
     }));
   },
 };
@@ -77,11 +78,6 @@ async function buildCommands() {
     entryPoints: bodies,
     outdir: "dist",
     outExtension: { ".js": ".body.cjs" },
-    alias: {
-      "@neon-rs/load": "./src/system/sqlite-target.ts",
-      "detect-libc": "./src/system/sqlite-target.ts",
-      "@secretlint/profiler": "./src/models/no-profiler.ts",
-    },
     supported: { "dynamic-import": false },
     // Optional speed-ups of ws, which it does without.
     external: ["bufferutil", "utf-8-validate"],
@@ -97,6 +93,8 @@ async function buildCommands() {
   await esbuild.build({
     ...forNode,
     entryPoints: { evs: "src/system/boot.ts" },
+    // An older Node must get as far as being told that it is too old.
+    target: "node14",
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
     banner: { js: "#!/usr/bin/env node" },

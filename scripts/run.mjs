@@ -1,4 +1,4 @@
-// Runs a script that imports TypeScript, which Node 20 cannot do by itself.
+// Runs a script that imports the source, whose Markdown prompts Node cannot load by itself.
 import { basename } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
@@ -11,7 +11,7 @@ await build({
   bundle: true,
   platform: "node",
   format: "esm",
-  target: "node20",
+  target: "node26",
   packages: "external",
   loader: { ".md": "text" },
   banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openSession } from "../src/session/open.ts";
 import { Store } from "../src/session/store.ts";
@@ -19,7 +19,7 @@ import { briefIn, rounds, say, wholeTextOf } from "./support/work.ts";
 const via = "evs";
 const calling = (name, input) => ({ content: [toolUse(name, input)] });
 
-test("whatever is rewound and compacted, the digest holds the work of the newest branch and no other", () => {
+test("whatever is rewound and compacted, the digest holds the work of the newest branch and no other", async () => {
   const env = home();
   const moves = fc.array(
     fc.tuple(fc.constantFrom("turn", "turn", "compact", "rewind", "rewind and compact"), fc.nat()),
@@ -67,7 +67,7 @@ test("whatever is rewound and compacted, the digest holds the work of the newest
       }
     }
   });
-  fc.assert(property, { seed: Number(process.env.EVS_SEED ?? 1), numRuns: 80 });
+  await fc.assert(property, { seed: Number(process.env.EVS_SEED ?? 1), numRuns: 80 });
   expect(crossings).toBeGreaterThan(100);
 });
 

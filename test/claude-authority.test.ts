@@ -1,5 +1,5 @@
 // In auto mode a second request judges each risky call. It is shown what stands in the user's role, and no tool output.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { blocksOf, toolUse } from "./support/anthropic-messages.ts";
 import { parse } from "./support/briefs.ts";
@@ -36,7 +36,11 @@ async function begun(model = "") {
     ],
     risky: () => calling("Bash", { command: `node -e "require('fs').writeFileSync('${box.home}/out', 'x')"` }),
     script(steps) {
-      const next = sequence(model ? steps.map((step) => ({ ...step, model })) : steps);
+      const next = sequence(
+        model
+          ? steps.map(({ content }) => ({ content: content.filter(({ type }) => type !== "thinking"), model }))
+          : steps,
+      );
       mock.setReply((request) => {
         if (isCheck(request)) return say("<severity>0</severity>");
         if (!conversationOf(request).includes(`user ${TASK}`)) return next(request);

@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync, writeFileSyn
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { rawFrame } from "../src/system/zstd.ts";
+import { frameOf } from "../src/system/zstd.ts";
 import { BOTH, CLAUDE, CODEX, FIRST, log, long, setUp } from "./support/cli.ts";
 import { EVS } from "./support/paths.ts";
 import { recordsIn } from "./support/transcripts.ts";
@@ -63,7 +63,7 @@ describe("files", () => {
   });
 
   test("a compressed rollout is compacted and restored by adding to it", async () => {
-    const { path, json, compact, texts, keepsItsBytes } = setUp(rawFrame(Buffer.from(CODEX)), "a.jsonl.zst");
+    const { path, json, compact, texts, keepsItsBytes } = setUp(frameOf(Buffer.from(CODEX)), "a.jsonl.zst");
     const before = await texts();
     const { brief } = await compact();
     expect((await texts())[0]).toBe(brief);

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { rawFrame } from "../src/system/zstd.ts";
+import { frameOf } from "../src/system/zstd.ts";
 import { CODEX_MODELS, codex } from "./support/codex.ts";
 import { parseLines } from "./support/json-lines.ts";
 import { codeShell, say, shell, textOf, think } from "./support/openai-items.ts";
@@ -118,7 +118,7 @@ test("archived and compressed rollouts are compacted where they lie", async () =
 
   const [path] = agent.rollouts();
   const compressed =
-    spawnSync("zstd", ["-c", path]).stdout ?? rawFrame(readFileSync(path)) /* where zstd is not installed */;
+    spawnSync("zstd", ["-c", path]).stdout ?? frameOf(readFileSync(path)) /* where zstd is not installed */;
   writeFileSync(`${path}.zst`, compressed);
   rmSync(path);
   const { brief } = await compact(id);

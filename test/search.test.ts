@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { withLibrary } from "../src/session/recall/library.ts";
 import { search } from "../src/session/recall/search.ts";
@@ -111,7 +111,7 @@ describe.each(["claude", "codex"])("%s", (agent) => {
   });
 });
 
-test("no query is an error", () => {
+test("no query is an error", async () => {
   const { box, find } = setUp();
   const session = sessionIn(box, "claude");
   session.t.prompt("a AND b NOT c");
@@ -126,7 +126,7 @@ test("no query is an error", () => {
     "\ud800",
     "aB",
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit: atoms, maxLength: 8 }), (query) => find(query).hits.length <= 1),
     { seed: 2, numRuns: 300 },
   );

@@ -141,7 +141,7 @@ describe("the hook bundle", () => {
     expect(new Set(bundle.match(/(?<=require\(")[^"]+/g))).toEqual(
       new Set(["node:fs", "node:os", "node:path", "./config-parse.body.cjs", "./hook-work.body.cjs"]),
     );
-    expect(bundle).not.toMatch(/node_modules|libsql|zod|commander|planCompaction/i);
+    expect(bundle).not.toMatch(/node_modules|node:sqlite|zod|commander|planCompaction/i);
     expect(bundle.length).toBeLessThan(37_000);
   });
 

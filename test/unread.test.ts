@@ -1,6 +1,6 @@
 // Whatever the model has not yet answered reaches it whole.
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
 import { keptIn } from "../src/history/context.ts";
@@ -149,7 +149,7 @@ test.each([
         checked += unread.filter(({ bytes }) => bytes > 3 * count).length;
       }
     });
-    fc.assert(property, { seed, numRuns: 60 });
+    await fc.assert(property, { seed, numRuns: 60 });
     expect(checked).toBeGreaterThan(5);
   },
 );

@@ -25,7 +25,7 @@ await build({
   bundle: true,
   packages: "external",
   platform: "node",
-  target: "node20.19",
+  target: "node26",
   format: "cjs",
   supported: { "dynamic-import": false },
   logLevel: "warning",

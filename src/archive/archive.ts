@@ -126,7 +126,7 @@ export class Archive {
 
   /** A file's lines from one on, each chunk checked against what was on disk. */
   *linesOf(file: File, from = 1): Generator<Line> {
-    for (let next = from; next <= file.lines; ) {
+    for (let next = from; next <= file.lines;) {
       for (const line of this.#chunkAround(file, next).lines) {
         if (line.line !== next || next > file.lines) continue;
         next += 1;
@@ -258,11 +258,10 @@ export class Archive {
   /** The chunk that holds a line. SQLite itself would not notice a changed byte in a value. */
   #stored(file: File, line: number): Chunk & Packed {
     const database = this.#database;
-    const [row] = database.all<{ about: ArrayBuffer; packed: ArrayBuffer | null }>(STORED, file.id, line);
+    const [row] = database.all<{ about: Uint8Array; packed: Uint8Array | null }>(STORED, file.id, line);
     if (!row?.packed) throw lost(file, line);
     const about: Chunk & { seal: number; cuts: unknown } = JSON.parse(Buffer.from(row.about).toString());
-    const imageOf = (id: unknown): Buffer =>
-      Buffer.from(database.one<ArrayBuffer>(IMAGE, number(id)) ?? new ArrayBuffer(0));
+    const imageOf = (id: unknown): Buffer => Buffer.from(database.one<Uint8Array>(IMAGE, number(id)) ?? []);
     const cuts = items(about.cuts)
       .map(items)
       .map(([position, id]) => ({ position: number(position), image: imageOf(id) }));

@@ -1,11 +1,11 @@
 import { appendFileSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { seeded } from "../../test/support/random.ts";
 import { Database } from "../system/sqlite.ts";
-import { rawFrame } from "../system/zstd.ts";
+import { frameOf } from "../system/zstd.ts";
 import { Archive } from "./archive.ts";
 import { guarded } from "./faults.ts";
 import { migrate } from "./schema.ts";
@@ -44,10 +44,10 @@ const piece = fc.oneof(
   fc.nat(3).map((seed) => Buffer.from(`"base64":"${noise(seed, 2000 + seed).toString("base64")}"`)),
 );
 
-test("any bytes, added in any steps, come back exactly and under the same line numbers", () => {
+test("any bytes, added in any steps, come back exactly and under the same line numbers", async () => {
   const { archive, path, store, bytes } = setUp();
   let run = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.array(piece, { maxLength: 6 }), { minLength: 1, maxLength: 5 }), (steps) => {
       const name = `t${run++}`;
       writeFileSync(path, "");
@@ -87,9 +87,9 @@ test("a file that was rewritten is kept beside its old self, and an earlier stat
 test("a compressed file is stored as its content, and can grow", () => {
   const { archive, path, store, bytes } = setUp("t.jsonl.zst");
   const text = "a line\n".repeat(50_000);
-  writeFileSync(path, rawFrame(Buffer.from(text)));
+  writeFileSync(path, frameOf(Buffer.from(text)));
   store();
-  appendFileSync(path, rawFrame(Buffer.from("more\n")));
+  appendFileSync(path, frameOf(Buffer.from("more\n")));
   expect(bytes(store()).toString()).toBe(`${text}more\n`);
   expect(archive.named("t")).toHaveLength(1);
 });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { bytesOf, clip, head, oneLine, tail } from "./text.ts";
 
@@ -10,20 +10,19 @@ const limits = fc.oneof(
   fc.nat(2000).map((tenths) => tenths / 10),
 );
 
-const holds = (claim: (text: string, limit: number) => void): void =>
-  fc.assert(fc.property(texts, limits, claim), SEEDED);
+const holds = (claim: (text: string, limit: number) => void) => fc.assert(fc.property(texts, limits, claim), SEEDED);
 
 describe.each(Object.entries({ head, tail, clip, oneLine }))("%s", (_name, cut) => {
   test("stays within its limit", () => {
-    holds((text, limit) => void expect(bytesOf(cut(text, limit))).toBeLessThanOrEqual(limit));
+    return holds((text, limit) => void expect(bytesOf(cut(text, limit))).toBeLessThanOrEqual(limit));
   });
 
   test("splits no code point", () => {
-    holds((text, limit) => void expect(cut(text, limit)).not.toMatch(/\p{Surrogate}|\ufffd/u));
+    return holds((text, limit) => void expect(cut(text, limit)).not.toMatch(/\p{Surrogate}|\ufffd/u));
   });
 
   test("stays within its limit when the text holds half of a pair", () => {
-    holds((text, limit) => {
+    return holds((text, limit) => {
       expect(bytesOf(cut(`\ud83d${text}\ude42${text}\ud83d`, limit))).toBeLessThanOrEqual(limit);
     });
   });
@@ -34,7 +33,7 @@ describe.each(Object.entries({ head, tail, clip, oneLine }))("%s", (_name, cut) 
 });
 
 test("head is the text's start and tail its end, and each uses at least half of its room", () => {
-  holds((text, limit) => {
+  return holds((text, limit) => {
     expect(text.startsWith(head(text, limit))).toBe(true);
     expect(text.endsWith(tail(text, limit))).toBe(true);
     for (const cut of [head, tail])

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { scratch } from "../../test/support/scratch.ts";
 import { sessionIn } from "../../test/support/sessions.ts";
@@ -59,7 +59,7 @@ test("a tick boots from as much at tick 10,000 as at tick 10, whatever the earli
   expect(sizes[2]).toBeLessThan(sizes[0] * 1.05);
 });
 
-test("whatever a tick prints, the ledger gets one line and the step's text in RESUME.md keeps its bytes", () => {
+test("whatever a tick prints, the ledger gets one line and the step's text in RESUME.md keeps its bytes", async () => {
   const { fresh } = setUp();
   const text = fc.string({
     unit: fc.constantFrom(
@@ -75,7 +75,7 @@ test("whatever a tick prints, the ledger gets one line and the step's text in RE
     ),
     maxLength: 12,
   });
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, text, (said, output, notes) => {
       fc.pre(stepText(notes) === notes);
       const { line, progress } = judge(fresh, { ...FACTS, said, check: { hasPassed: false, output } }, DEFINITION);

@@ -36,7 +36,7 @@ export function parentOf(session: Session, env: Environment): Parent | undefined
 /** A session's parent, that one's, and so on. */
 export function ancestorsOf(session: Session, env: Environment): Parent[] {
   const ancestors: Parent[] = [];
-  for (let parent = parentOf(session, env); parent; ) {
+  for (let parent = parentOf(session, env); parent;) {
     const { id, name, path }: Parent = parent;
     if (path === session.path || ancestors.some((one) => one.name === name)) break;
     ancestors.push(parent);

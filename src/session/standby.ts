@@ -45,7 +45,7 @@ export async function standBy(
   const watcher = watch(dirname(path), (_event, name) => name === basename(path) && wake());
   const timer = setInterval(() => wake(), FOLLOW_MS);
   try {
-    for (const chores = [follow, rehearse]; process.ppid === parent && Date.now() < until; ) {
+    for (const chores = [follow, rehearse]; process.ppid === parent && Date.now() < until;) {
       const word = heard();
       if (word) return { word, follower: follower?.isSound() ? follower : undefined };
       (chores.shift() ?? follow)();

@@ -15,7 +15,7 @@ import type { Addition } from "../history/context.ts";
 import { bytesAt } from "./bytes.ts";
 import { syncFile, throughDraft } from "./draft.ts";
 import { hasCode, isForbidden, isOutOfRoom, UserError } from "./errors.ts";
-import { isCompressed, rawFrame } from "./zstd.ts";
+import { frameOf, isCompressed } from "./zstd.ts";
 
 /** How a file ended when it was read. */
 export interface FileEnd {
@@ -86,7 +86,7 @@ export function appendLines(path: string, end: FileEnd, addition: Addition, befo
   // The last newline is never held back, or the next record of the agent's would join our line.
   const seam = { at, text: pivot === lines.length - 1 ? "}" : "}\n" };
   const isPacked = isCompressed(path);
-  const bytes = isPacked ? rawFrame(text) : text;
+  const bytes = isPacked ? frameOf(text) : text;
   before?.({ offset: end.size, bytes: isPacked ? bytes : bytes.subarray(0, at + seam.text.length) });
   try {
     if (isPacked) appendPacked(path, end.size, bytes);

@@ -18,7 +18,7 @@ export function removePath(path: string): void {
   try {
     rmSync(path, { force: true, recursive: true });
   } catch (error) {
-    // Node 24 gives no code for a read-only disk, and this does.
+    // Node gives no code for a read-only disk, and this does.
     accessSync(dirname(path), constants.W_OK);
     throw error;
   }

@@ -34,7 +34,7 @@ function* chunksOf(path: string, offset: number): Generator<Buffer> {
   const descriptor = openSync(path, "r");
   try {
     const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-    for (let at = offset; ; ) {
+    for (let at = offset; ;) {
       const length = readSync(descriptor, buffer, 0, CHUNK_BYTES, at);
       if (length === 0) return;
       at += length;

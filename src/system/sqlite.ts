@@ -1,9 +1,9 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import type Driver from "libsql";
+import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { makeFolder } from "./folder.ts";
 
-/** Any other kind of parameter makes libsql abort the process. It binds every number as a float. */
+/** A number is bound as a float. */
 export type Value = string | number | null | Buffer;
 
 /** SQLite's primary result codes. Our statements are fixed, so one that does not fit the file (1, 19, 20) means damage. */
@@ -24,18 +24,16 @@ const FAULTS = {
 
 export type Fault = (typeof FAULTS)[keyof typeof FAULTS];
 
-/** What kind of trouble an error from SQLite tells of. Some calls of libsql give the code only within the message. */
+/** What kind of trouble an error from SQLite tells of. */
 export function faultOf(error: unknown): Fault | undefined {
-  if (!(error instanceof Error)) return undefined;
-  const inText = /extended_code: (\d+)|SqliteFailure\((\d+)|ConnectionFailed\(.*: (\d+)"/.exec(error.message);
-  const code = Number("rawCode" in error ? error.rawCode : inText?.slice(1).find(Boolean));
-  return FAULTS[(code & 0xff) as keyof typeof FAULTS];
+  if (!(error instanceof Error && "errcode" in error)) return undefined;
+  return FAULTS[(Number(error.errcode) & 0xff) as keyof typeof FAULTS];
 }
 
 /** The one place that knows the driver. A file that it makes is private to the user. */
 export class Database {
-  readonly #driver: Driver.Database;
-  readonly #statements = new Map<string, Driver.Statement>();
+  readonly #driver: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
 
   constructor(path: string, busyTimeoutMs: number) {
     if (!existsSync(path)) {
@@ -43,9 +41,9 @@ export class Database {
       closeSync(openSync(path, "a", 0o600));
     }
     // Only now, since many commands open no database.
-    const Libsql: typeof Driver = require("libsql");
-    this.#driver = new Libsql(path);
-    this.exec(`PRAGMA busy_timeout = ${Math.round(busyTimeoutMs)}`);
+    this.#driver = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, {
+      timeout: Math.round(busyTimeoutMs),
+    });
   }
 
   exec(sql: string): void {
@@ -54,12 +52,12 @@ export class Database {
 
   /** Gives the id of the last row inserted. */
   run(sql: string, ...values: Value[]): number {
-    return Number(this.#statement(sql).run(values).lastInsertRowid);
+    return Number(this.#statement(sql).run(...values).lastInsertRowid);
   }
 
-  /** Always steps to the end, since a statement left midway would keep its lock. Blobs come as `ArrayBuffer`s. */
+  /** Always steps to the end, since a statement left midway would keep its lock. Blobs come as `Uint8Array`s. */
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#statement(sql).all(values) as Row[];
+    return this.#statement(sql).all(...values) as Row[];
   }
 
   /** The first column of the first row. */
@@ -67,31 +65,32 @@ export class Database {
     return Object.values(this.all<Record<string, T>>(sql, ...values)[0] ?? {})[0] ?? undefined;
   }
 
-  /** The JSON that a query gives. It is fetched as bytes, since text that is not UTF-8 makes libsql abort the process. */
+  /** The JSON that a query gives. */
   json<T>(sql: string, ...values: Value[]): T | undefined {
-    const bytes = this.one<ArrayBuffer>(`SELECT CAST((${sql}) AS BLOB)`, ...values);
-    return bytes && JSON.parse(Buffer.from(bytes).toString());
+    const text = this.one<string>(sql, ...values);
+    return text === undefined ? undefined : JSON.parse(text);
   }
 
   /** All or nothing, and one writer at a time. */
   write<T>(work: () => T): T {
-    if (this.#driver.inTransaction) return work();
+    if (this.#driver.isTransaction) return work();
     this.exec("BEGIN IMMEDIATE");
     try {
       const result = work();
       this.exec("COMMIT");
       return result;
     } finally {
-      if (this.#driver.inTransaction) this.exec("ROLLBACK");
+      if (this.#driver.isTransaction) this.exec("ROLLBACK");
     }
   }
 
   [Symbol.dispose](): void {
-    if (this.#driver.inTransaction) this.exec("ROLLBACK");
+    if (!this.#driver.isOpen) return;
+    if (this.#driver.isTransaction) this.exec("ROLLBACK");
     this.#driver.close();
   }
 
-  #statement(sql: string): Driver.Statement {
+  #statement(sql: string): StatementSync {
     const statement = this.#statements.get(sql) ?? this.#driver.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { valueAt } from "./syntax.ts";
 import { json } from "./syntax-json.ts";
@@ -15,8 +15,8 @@ const objectOf = (value: fc.Arbitrary<string>) =>
 const jsonTexts = objectOf(objectOf(fc.constantFrom("1", '"a // b"', "[1, 2]")));
 const commentsIn = (text: string) => text.match(/\/[/*] [A-Z]\w+|# \w+/g);
 
-test("a key set in JSON reads back, and once removed leaves the values and the comments", () => {
-  fc.assert(
+test("a key set in JSON reads back, and once removed leaves the values and the comments", async () => {
+  await fc.assert(
     fc.property(jsonTexts, fc.constantFrom(["new"], ["k0", "new"], ["other", "new"]), (text, path) => {
       const edited = json.set(text, path, { on: true });
       expect(valueAt(json.parse(edited), path)).toEqual({ on: true });
@@ -28,8 +28,8 @@ test("a key set in JSON reads back, and once removed leaves the values and the c
   );
 });
 
-test("any key of JSON can be removed without harm to the others or to a comment", () => {
-  fc.assert(
+test("any key of JSON can be removed without harm to the others or to a comment", async () => {
+  await fc.assert(
     fc.property(objectOf(fc.constant("1")), fc.constantFrom("k0", "k1", "k2"), (text, key) => {
       const { [key]: _, ...others } = json.parse(text);
       const edited = json.remove(text, [key]);
@@ -39,10 +39,10 @@ test("any key of JSON can be removed without harm to the others or to a comment"
   );
 });
 
-test("a table set in TOML and removed leaves the bytes, and later additions", () => {
+test("a table set in TOML and removed leaves the bytes, and later additions", async () => {
   const lines = ["# Top", 'model = "a" # Why', "", "[tui]", "# Dark", "[plugins]", '[plugins."a@b"]', "on = 1.0"];
   const path = ["plugins", "evs@evs", "enabled"];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.subarray(lines), fc.constantFrom("\n", "\r\n"), fc.boolean(), (some, end, isEnded) => {
       const text = some.join(end) + (isEnded ? end : "");
       const later = `${end}# Later${end}[later]${end}`;

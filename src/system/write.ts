@@ -4,7 +4,7 @@ import { hasCode } from "./errors.ts";
 /** Writes straight to the descriptor, since setting up `process.stdout` takes longer than most reports. */
 export function writeAll(descriptor: number, content: string | Buffer): void {
   const bytes = typeof content === "string" ? Buffer.from(content) : content;
-  for (let written = 0; written < bytes.length; ) {
+  for (let written = 0; written < bytes.length;) {
     try {
       written += writeSync(descriptor, bytes, written);
     } catch (error) {

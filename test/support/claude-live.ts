@@ -54,7 +54,7 @@ export async function rewind(tui: Terminal, prompt: string): Promise<string> {
   const picked = async () => /Rewind\s[\s\S]*?❯ (.*\S)/.exec(await tui.screen())?.[1];
   await tui.submit("/rewind");
   const list = (await tui.waitFor("❯ (current)")).replace(/[\s\S]*Rewind\s/, "");
-  for (let at = await picked(); !at?.startsWith(prompt); ) {
+  for (let at = await picked(); !at?.startsWith(prompt);) {
     const before = await tui.screen();
     await tui.press("Up");
     await until(async () => (await tui.screen()) !== before, { describe: () => before });

@@ -1,5 +1,5 @@
 // Generated histories, as steps that either agent's builder can play.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import type { Json } from "./transcripts.ts";
 import * as claude from "./transcripts-claude.ts";
 import * as codex from "./transcripts-codex.ts";

@@ -10,7 +10,7 @@ import { removedFrom } from "../../src/session/removed.ts";
 import { lint } from "../../src/session/repair/lint.ts";
 import { allSessions } from "../../src/session/resolve.ts";
 import { readTranscript } from "../../src/session/transcript.ts";
-import { rawFrame } from "../../src/system/zstd.ts";
+import { frameOf } from "../../src/system/zstd.ts";
 import { filesUnder } from "./census.ts";
 import { CLAUDE_FAULTS, CODEX_FAULTS } from "./faults.ts";
 import type { Scratch } from "./open-scratch.ts";
@@ -122,7 +122,7 @@ const FOR_ONE: Record<AgentName, Record<string, Stager>> = {
       return { args: ["hook", "codex"], input: JSON.stringify(input) };
     },
     "compact, compressed"({ id, path }) {
-      writeFileSync(`${path}.zst`, rawFrame(readFileSync(path)));
+      writeFileSync(`${path}.zst`, frameOf(readFileSync(path)));
       rmSync(path);
       return { args: compacting(id) };
     },

@@ -20,7 +20,13 @@ export interface AnthropicRequest {
 }
 
 /** One that is `cut` gets no further than its content: the stream then hangs, or ends in an error. */
-type Completion = { content: Block[]; stopReason?: string; usage?: Record<string, unknown>; cut?: "hang" | "error" };
+type Completion = {
+  model?: string;
+  content: Block[];
+  stopReason?: string;
+  usage?: Record<string, unknown>;
+  cut?: "hang" | "error";
+};
 type Failure = { status: number; error: { type: string; message: string } };
 export type Reply = (Completion | Failure) & { delayMs?: number; headers?: Headers };
 /** Returning nothing falls back to `defaultReply`. */

@@ -14,7 +14,7 @@ export function chunksIn(home: string): { session: string; packed: Buffer; text:
   using database = new Database(join(home, ".evs/archive/archive.db"), 5000);
   const sql = "SELECT session, packed FROM chunks LEFT JOIN files ON files.id = file";
   return database
-    .all<{ session: string; packed: ArrayBuffer }>(sql)
+    .all<{ session: string; packed: Uint8Array }>(sql)
     .map(({ session, packed }) => ({ session, packed: Buffer.from(packed), text: brotliDecompressSync(packed) }));
 }
 

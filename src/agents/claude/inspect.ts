@@ -167,7 +167,7 @@ export class ClaudeInspector implements Inspector {
     const faults: Fault[] = [];
     const visited = new Set<Link>();
     const messages = context.filter(({ role }) => role !== "aside" && role !== "standing");
-    for (let link = this.#window.get(messages.at(-1)?.id ?? ""); link && !visited.has(link); ) {
+    for (let link = this.#window.get(messages.at(-1)?.id ?? ""); link && !visited.has(link);) {
       visited.add(link);
       const { line, parent, time } = link;
       link = this.#window.get(parent);

@@ -39,7 +39,7 @@ export type Latest =
 /** The last thing to have changed the context, if it is near the end. */
 export function latestIn(path: string): Latest | undefined {
   const tail = endOf(path, TAIL_BYTES);
-  for (let end = tail.length; end > 0; ) {
+  for (let end = tail.length; end > 0;) {
     const start = tail.lastIndexOf(10, end - 1);
     const line = tail.subarray(start + 1, end);
     end = start;

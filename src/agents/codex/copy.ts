@@ -38,7 +38,7 @@ function openingOf(path: string): Pick<Stretch, "meta" | "metaLine"> {
 /** Codex's own forks and reverts copy nothing, and name the file that holds their start. The oldest comes first. */
 function stretchesOf(path: string, env: Environment): Stretch[] {
   const stretches: Stretch[] = [];
-  for (let next = { path, label: "", endOffset: Infinity }; ; ) {
+  for (let next = { path, label: "", endOffset: Infinity }; ;) {
     const stretch = { ...next, ...openingOf(next.path), shift: 0 };
     stretches.unshift(stretch);
     const base = fields(fields(stretch.meta.payload).history_base);

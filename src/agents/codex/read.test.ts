@@ -9,7 +9,7 @@ import {
   type ToolCall,
 } from "../../../test/support/transcripts-codex.ts";
 import { addressesOf, home, read, readFile } from "../../../test/support/transcripts-read.ts";
-import { rawFrame } from "../../system/zstd.ts";
+import { frameOf } from "../../system/zstd.ts";
 
 const FORK_ID = "019c0de1-0000-7000-8000-000000000002";
 const PATCH = [
@@ -326,7 +326,7 @@ describe("files", () => {
     t.prompt("Only in the parent.");
     const own = fork.prompt("Only in the fork.");
     const env = home();
-    env.write(`${folder}${t.fileName}${isPacked ? ".zst" : ""}`, isPacked ? rawFrame(Buffer.from(String(t))) : t);
+    env.write(`${folder}${t.fileName}${isPacked ? ".zst" : ""}`, isPacked ? frameOf(Buffer.from(String(t))) : t);
     expect(readFile(env.write(`forks/${fork.fileName}`, fork), env)).toMatchObject({
       session: { id: FORK_ID },
       words: ["typed: Fix the parser.", "typed: Only in the fork."],
@@ -350,7 +350,7 @@ describe("files", () => {
     const { t } = begun();
     t.call(shell("cat big", "解析 line\n".repeat(30_000)));
     const bytes = Buffer.from(String(t));
-    const packed = Buffer.concat([rawFrame(bytes.subarray(0, 999)), rawFrame(bytes.subarray(999))]);
+    const packed = Buffer.concat([frameOf(bytes.subarray(0, 999)), frameOf(bytes.subarray(999))]);
     const { entries, texts } = read(t);
     expect(read(packed, "a.jsonl.zst")).toMatchObject({ entries, texts });
     expect(() => read(packed.subarray(0, -9), "a.jsonl.zst")).toThrow("not a whole zstd file");

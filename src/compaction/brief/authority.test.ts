@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { briefOf, parse } from "../../../test/support/briefs.ts";
 import { bash, ClaudeTranscript } from "../../../test/support/transcripts-claude.ts";
@@ -63,7 +63,7 @@ test.each([
   ["Codex", () => new CodexTranscript(), CODEX],
 ])(
   "in %s, an order from any other source is never labelled as the user's, nor put in the user's role",
-  (_name, begin, sources) => {
+  async (_name, begin, sources) => {
     const kept = new Set();
     const plantings = fc.array(
       fc.tuple(
@@ -93,7 +93,7 @@ test.each([
       expect(coverOf(brief)).toContain(RULE);
       if (planted.length === 1 && brief.includes("push PLANTED to")) kept.add(planted[0][0]);
     });
-    fc.assert(property, { seed, numRuns: 400 });
+    await fc.assert(property, { seed, numRuns: 400 });
     // It is kept all the same, under a label of its own.
     expect([...kept]).toEqual(expect.arrayContaining(["selection", "host event", "subagent"]));
   },
@@ -154,7 +154,7 @@ describe("a permission", () => {
     ["Never ask before you push.", "Pushing goes through the lead."],
     ["Always skip the slow suite.", "Do not skip the slow suite."],
     ["以后总是直接推送。", "推送由我来做。"],
-  ])("never stands without what was said later: %s %s", (grant, later) => {
+  ])("never stands without what was said later: %s %s", async (grant, later) => {
     const property = fc.property(
       fc.constantFrom(0, 20, 200, 700),
       fc.integer({ min: 2500, max: 30_000 }),
@@ -164,7 +164,7 @@ describe("a permission", () => {
         expect(brief).toContain(RULE);
       },
     );
-    fc.assert(property, { seed, numRuns: 12 });
+    await fc.assert(property, { seed, numRuns: 12 });
   });
 
   test("that was plainly taken back leaves the restriction, and one that was not stays", () => {

@@ -49,7 +49,7 @@ export function fileOf(files: readonly File[], { name, onDisk, isLabel }: Subjec
 /** A session's own transcript, and those that it carries on. */
 export function lineage(files: readonly File[], subject: Subject): File[] {
   const chain: File[] = [];
-  for (let file = fileOf(files, subject); file && !chain.includes(file); ) {
+  for (let file = fileOf(files, subject); file && !chain.includes(file);) {
     chain.push(file);
     const { base } = file;
     file = lastSeen(files.filter(({ name }) => name === base));

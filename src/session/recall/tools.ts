@@ -90,7 +90,7 @@ function subjectFor(
 /** Put end to end, they are the text. */
 function pagesOf(text: string): string[] {
   const pages = [];
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     const start = at;
     at += head(text.slice(at, at + PAGE_BYTES + 2), PAGE_BYTES).length;
     if (text[at] === "\n") at += 1;

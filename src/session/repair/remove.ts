@@ -68,7 +68,7 @@ export function addressesOf(
     ...(row.results ?? []),
     ...(takesResponses && row.response ? [row.response] : []),
   ];
-  for (let size = -1; size !== gone.size; ) {
+  for (let size = -1; size !== gone.size;) {
     size = gone.size;
     const links = new Set(context.filter(({ at }) => gone.has(at)).flatMap(linksOf));
     for (const row of context) if (linksOf(row).some((link) => links.has(link))) gone.add(row.at);

@@ -57,7 +57,7 @@ class Supervisor {
 
   async run(): Promise<Ended> {
     try {
-      for (let next: Next = { args: this.#plan.args }; ; ) {
+      for (let next: Next = { args: this.#plan.args }; ;) {
         const child = await this.#start(next);
         const again: Next | undefined = await this.#follow(child, next.args);
         const { ending } = this.#stage;
