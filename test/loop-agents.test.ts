@@ -37,6 +37,15 @@ const AGENTS = {
         }),
       down: apiError(529, "overloaded_error", "Overloaded"),
       unauthorised: apiError(401, "authentication_error", "invalid x-api-key"),
+      needingUser: [
+        "You're out of usage credits",
+        "Your org is out of usage · add funds to continue",
+        "Your seat type doesn't include usage",
+        "Your usage allocation has been disabled by your admin",
+        "Your group's usage limit is set to $0",
+        "You've hit your monthly spend limit.",
+        "This service is disabled for your org",
+      ].map((message) => apiError(429, "rate_limit_error", message)),
       budget: ["--max-cost", "0.5"],
       readOnly: ["--disallowedTools", "Bash(touch *)"],
     };
@@ -56,6 +65,15 @@ const AGENTS = {
         httpError(429, { type: "usage_limit_reached", message: "limit", plan_type: "plus", resets_at: at }),
       down: httpError(500, { message: "down" }),
       unauthorised: httpError(401, { message: "bad key" }),
+      needingUser: [
+        httpError(429, { type: "usage_not_included", message: "no" }),
+        httpError(429, { type: "insufficient_quota", code: "insufficient_quota", message: "no" }),
+        ...[
+          "Your workspace is out of credits. Add credits to continue.",
+          "You hit your spend cap set in your workspace. Increase your spend cap to continue.",
+          "Your access token could not be refreshed. Please log out and sign in again.",
+        ].map((message) => httpError(400, { message })),
+      ],
       budget: ["--max-tokens", "100k"],
       readOnly: ["--sandbox", "read-only"],
     };
@@ -65,6 +83,7 @@ const AGENTS = {
 describe.each(Object.keys(AGENTS))("%s", (name) => {
   async function setUp(flagsOf = () => []) {
     const box = scratch();
+    box.env.OUT = box.root;
     box.write(
       "check.sh",
       'for part in lexer parser; do [ -e $part ] || { echo "error: the $part is missing, see @private.txt"; exit 1; }; done',
@@ -123,7 +142,7 @@ describe.each(Object.keys(AGENTS))("%s", (name) => {
   test("after a tick that was killed midway, the next one's first request holds what it had found", async () => {
     const { box, loop, play, run, say, requests, outcomes, read, git } = await setUp();
     box.write("../clue", "root cause: parse_header reads past MAX_FRAME_LEN");
-    play(run("cat ../clue; touch half"), run("echo $$ > ../pid; exec sleep 600"), say("On it.\nSTATUS: continue"));
+    play(run("cat $OUT/clue; touch half"), run("echo $$ > $OUT/pid; exec sleep 600"), say("On it.\nSTATUS: continue"));
     const driver = box.start(process.execPath, [EVS, "loop", "tick"]);
     await until(() => existsSync(join(box.root, "pid")) && read("../pid"));
     await new Promise((resolve) => setTimeout(resolve, 500));
@@ -133,6 +152,15 @@ describe.each(Object.keys(AGENTS))("%s", (name) => {
     expect(requests()).toHaveLength(3);
     expect(requests()[2]).toContain("root cause: parse_header reads past MAX_FRAME_LEN");
     expect([outcomes(), await git("ls-files", "half")]).toEqual([["killed", "no-change"], "half"]);
+  });
+
+  test("needs the user at once for what no wait mends", async () => {
+    const { loop, play, needingUser, outcomes } = await setUp();
+    for (const refusal of needingUser) {
+      play(refusal);
+      await loop("tick", "--resume");
+    }
+    expect(outcomes()).toEqual(needingUser.map(() => "needs-you"));
   });
 
   test("waits out a usage limit and backs off from an API error, and neither is a stall", async () => {
@@ -165,7 +193,7 @@ describe.each(Object.keys(AGENTS))("%s", (name) => {
     const { box, loop, play, run, say, outcomes, read } = await setUp();
     const staying = box.write(
       "../staying",
-      `#!/bin/sh\n${name} "$@" || exit\ncase "$*" in *--help* | *--version*) exit;; esac\necho $$ > ../pid\nexec sleep 600`,
+      `#!/bin/sh\n${name} "$@" || exit\ncase "$*" in *--help* | *--version*) exit;; esac\necho $$ > $OUT/pid\nexec sleep 600`,
     );
     chmodSync(staying, 0o755);
     box.env[`EVS_${name.toUpperCase()}_BIN`] = staying;

@@ -36,16 +36,15 @@ test("fix-tests ends as done with Claude Code, whose flags let it mend the sourc
   const { mock } = await claude(box, { settings: { permissions: { defaultMode: "default" } } });
   expect((await box.run("node", ["--test", "--test-reporter=tap"])).stdout).toContain("# pass 1\n# fail 2\n");
   const tests = read("test/duration.test.mjs");
-  const look = (path) => toolUse("Read", { file_path: join(box.project, path) });
-  const edit = (path, old_string, new_string) =>
-    toolUse("Edit", { file_path: join(box.project, path), old_string, new_string });
+  const look = (path) => toolUse("Read", { file_path: path });
+  const edit = (path, old_string, new_string) => toolUse("Edit", { file_path: path, old_string, new_string });
   const script = [
     look("test/duration.test.mjs"),
     edit("test/duration.test.mjs", "7200", "720"),
     look("src/duration.mjs"),
     edit("src/duration.mjs", "360", "3600"),
     look("state/RESUME.md"),
-    toolUse("Write", { file_path: join(box.project, "state/RESUME.md"), content: "Next: several parts.\n" }),
+    toolUse("Write", { file_path: "state/RESUME.md", content: "Next: several parts.\n" }),
     text("Mended the hours.\nSTATUS: continue"),
     look("src/duration.mjs"),
     edit(

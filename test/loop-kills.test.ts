@@ -35,7 +35,7 @@ test.runIf(process.platform === "linux")(
     const random = seeded(3);
     const kills = { driver: 0, step: 0 };
 
-    for (let code = 0; code !== 7; ) {
+    for (let code = 0; code !== 7;) {
       const { child, output, done } = box.start(process.execPath, [EVS, "loop", "run"]);
       while (child.exitCode === null && child.signalCode === null && kills.driver + kills.step < KILLS) {
         await sleep(random() * 180);

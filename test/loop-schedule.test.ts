@@ -46,7 +46,8 @@ async function setUp(step = STEP, ...flags) {
     expect(result).toMatchObject({ code: 0, stderr: "" });
     return JSON.parse(result.stdout);
   };
-  const read = (path) => (existsSync(join(root, path)) ? readFileSync(join(root, path), "utf8") : "");
+  const { worktree } = JSON.parse((await loop("status", "--json")).stdout);
+  const read = (path) => (existsSync(join(worktree, path)) ? readFileSync(join(worktree, path), "utf8") : "");
   const outcomes = () => read("state/ledger.md").match(/(?<=Z: )[\w-]+/g) ?? [];
   return { box, root, evs, loop, schedule, read, outcomes };
 }
@@ -67,6 +68,24 @@ test("a definition goes to stdout and the advice to stderr, with no key, and not
     expect(stdout + stderr).not.toContain("never-shown");
   }
   expect(files()).toEqual(before);
+});
+
+test("a definition carries the user's name and the provider's settings, and names the keys that it lacks", async () => {
+  const { box, schedule } = await setUp();
+  const carried = {
+    USER: "someone",
+    CLAUDE_CODE_USE_BEDROCK: "1",
+    AWS_PROFILE: "work",
+    ANTHROPIC_BASE_URL: "http://127.0.0.1:9",
+  };
+  Object.assign(box.env, carried, {
+    AWS_SECRET_ACCESS_KEY: "never-shown",
+    HTTPS_PROXY: "http://me:never-shown@127.0.0.1:9",
+  });
+  const { files, caveats } = await schedule("cron");
+  for (const name of Object.keys(carried)) expect(files[0].text).toContain(`${name}=`);
+  expect(JSON.stringify([files, caveats])).not.toContain("never-shown");
+  expect(caveats).toEqual([expect.stringMatching(/ANTHROPIC_API_KEY, AWS_SECRET_ACCESS_KEY, HTTPS_PROXY/)]);
 });
 
 test("what a scheduler cannot do exactly is refused", async () => {
@@ -138,7 +157,7 @@ describe("cron", () => {
   });
 
   test("the command ticks in an empty environment, and a second start leaves a long tick alone", async () => {
-    const { box, root, schedule, read, outcomes } = await setUp(`${STEP}; until [ -e go ]; do sleep 0.1; done`);
+    const { box, schedule, read, outcomes } = await setUp(`${STEP}; until [ -e ~/go ]; do sleep 0.1; done`);
     const definition = await schedule("cron");
     const [, command] = split(definition);
     expect(command).not.toMatch(/(?<!\\)%|\\\\/);
@@ -147,7 +166,7 @@ describe("cron", () => {
     await until(() => read("seen"));
     // As a cron would that leaves backslashes alone.
     expect(await start(command)).toMatchObject({ code: 0 });
-    box.write(join(root, "go"), "");
+    box.write(join(box.home, "go"), "");
     expect(await first).toMatchObject({ code: 0 });
     expect([read("seen"), outcomes()]).toEqual([`/${AWKWARD}\n`, ["ok"]]);
     expect(readFileSync(join(box.home, `.evs/${definition.name}.log`), "utf8")).toContain("this one is skipped");

@@ -18,6 +18,18 @@ const pose = (box: Scratch, POSE: string) =>
   Object.assign(box.env, { POSE, NODE_OPTIONS: `--require ${join(REPO, "test/support/pose.cjs")}` });
 
 describe.runIf(process.platform === "linux")("as on macOS,", () => {
+  test("a schedule says what keeps cron and launchd from the keychain and from Documents", async () => {
+    const box = scratch({ agents: false });
+    const cwd = join(box.home, "Documents/shop");
+    mkdirSync(cwd, { recursive: true });
+    await box.evs(["loop", "init", "Work."], { cwd });
+    pose(box, "darwin");
+    const advice = async (scheduler) => (await box.evs(["loop", "schedule", "--with", scheduler], { cwd })).stderr;
+    for (const scheduler of ["cron", "launchd"])
+      expect(await advice(scheduler)).toMatch(/keychain.*setup-token.*Documents.*Full Disk Access/s);
+    expect(await advice("pm2")).not.toContain("macOS");
+  });
+
   test("without flock, a thread that Codex holds is told from one whose Codex was killed", async () => {
     const box = scratch({ agents: false });
     const { id } = workedSession(box, "codex");

@@ -53,6 +53,9 @@ function partsOf(command: string): Part[] {
   return parts;
 }
 
+/** The words of each simple command in a command line or a script. */
+export const commandsIn = (script: string): string[][] => partsOf(script).map(({ words }) => words);
+
 /** For a script of plain substitutions, text that each needs in a line. */
 function needlesOf(script: string): string[] | undefined {
   const needles: string[] = [];

@@ -40,7 +40,15 @@ export function bootFor(
   const prompt = [
     ORDERS.trim(),
     check && block("After each tick this must pass:", check),
-    done && block("The loop ends only when this passes:", done),
+    done &&
+      block(
+        progress.start?.hasPassed
+          ? "The loop ends only when you say STATUS: done and this passes. It passed before any work, so it proves little:"
+          : "The loop ends only when this passes:",
+        done,
+      ),
+    (check || done) &&
+      "If you change the scripts behind these commands, or delete or switch off tests, the loop stops for the user.",
     `# The goal\n\n${clip(goalOf(folder), GOAL_BYTES, "[…] Read all of it in state/GOAL.md first. […]")}`,
     ...progress.said.map(
       ({ tick, text }) =>

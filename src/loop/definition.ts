@@ -35,6 +35,8 @@ const schema = z.strictObject({
   check: command,
   done: command,
   notify: command,
+  worktree: z._default(z.boolean("true or false"), false),
+  setup: command,
   push: z._default(z.boolean("true or false"), false),
   branch: z.optional(z.string("a name")),
   tickTime: z._default(z.string(TIME).check(z.refine((text) => (spanMs(text) ?? Infinity) < 2 ** 31, TIME)), "30m"),

@@ -1,11 +1,15 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { crc32 } from "node:zlib";
+import { realOf } from "../session/repository.ts";
 import { Store } from "../session/store.ts";
-import type { Environment } from "../system/environment.ts";
+import { type Environment, evsHome } from "../system/environment.ts";
 import { unlessMissing } from "../system/errors.ts";
 import { isRepository } from "../system/repository.ts";
 import { type Definition, everloopDefinition, parseDefinition } from "./definition.ts";
+import { branchAt, gitFolderOf } from "./git-folder.ts";
+import { PLACE_FILE } from "./stored.ts";
+import { recordIn, type WorktreeRecord } from "./worktree/record.ts";
 
 export const FILES = {
   goal: "GOAL.md",
@@ -16,25 +20,43 @@ export const FILES = {
 } as const;
 export type StateFile = keyof typeof FILES;
 
-/** A loop's place: its files in `state/`, which go into git, and a store for what only this machine needs. */
+export const WORKTREES = "worktrees";
+
+/**
+ * A loop's place: its files in `state/`, which go into git, and a store for what only this machine needs. A loop with a
+ * worktree has two of these and one store. That in the checkout reads the loop's own files from the worktree.
+ */
 export class Folder {
   readonly root: string;
   readonly env: Environment;
   readonly store: Store;
+  /** It is in a worktree that only the loop works in. */
+  readonly isOwn: boolean;
 
-  constructor(root: string, env: Environment) {
-    this.root = realpathSync(root);
+  constructor(root: string, env: Environment, ofCheckout?: Store) {
+    this.root = realOf(root);
     this.env = { ...env, cwd: this.root };
-    this.store = new Store(env, `loop-${crc32(this.root).toString(16)}-${basename(this.root)}`);
+    this.store = ofCheckout ?? new Store(env, `loop-${crc32(this.root).toString(16)}-${basename(this.root)}`);
+    this.isOwn = ofCheckout !== undefined;
   }
 
-  /** The nearest one at or above the working directory, else that directory. */
+  /** The nearest one at or above the working directory, else that directory. From a loop's worktree, that loop. */
   static around(env: Environment): Folder {
-    for (let folder = env.cwd; ; folder = dirname(folder)) {
-      if ([FILES.definition, FILES.ledger, FILES.resume].some((name) => existsSync(join(folder, "state", name))))
-        return new Folder(folder, env);
-      if (dirname(folder) === folder || isRepository(folder)) return new Folder(env.cwd, env);
+    const [name = ""] = relative(realOf(join(evsHome(env), WORKTREES)), realOf(env.cwd)).split(sep);
+    const owner = name.startsWith("loop-") ? new Store(env, name).read<{ root: string }>(PLACE_FILE) : undefined;
+    if (owner) return new Folder(owner.root, env);
+    for (let path = env.cwd; ; path = dirname(path)) {
+      const folder = new Folder(path, env);
+      const hasFiles = (["definition", "ledger", "resume"] as const).some((file) => existsSync(folder.pathOf(file)));
+      if (hasFiles || folder.worktree) return folder;
+      if (dirname(path) === path || isRepository(path)) return new Folder(env.cwd, env);
     }
+  }
+
+  /** For a folder in the user's checkout, the worktree that its loop works in. */
+  get worktree(): WorktreeRecord | undefined {
+    const record = this.isOwn ? undefined : recordIn(this.store);
+    return record && existsSync(join(gitFolderOf(record.top), "HEAD")) ? record : undefined;
   }
 
   pathOf(file: StateFile): string {
@@ -47,7 +69,14 @@ export class Folder {
   }
 
   bytes(file: StateFile): Buffer | undefined {
-    return unlessMissing(() => readFileSync(this.pathOf(file)));
+    const under = (root: string) => unlessMissing(() => readFileSync(join(root, "state", FILES[file])));
+    const { worktree } = this;
+    if (!worktree) return under(this.root);
+    if (file !== "goal" && file !== "definition") return under(worktree.root);
+    // These two are the user's. On another branch the checkout may have older ones, or none.
+    const given = worktree.given?.[file];
+    const current = given === undefined || branchAt(worktree.checkout) === worktree.target;
+    return (current ? under(this.root) : undefined) ?? (given === undefined ? undefined : Buffer.from(given));
   }
 
   read(file: StateFile): string | undefined {

@@ -10,6 +10,7 @@ import type { Pending } from "./journal.ts";
 import { dropTicks, ticksOf } from "./memory.ts";
 import { jobNameOf } from "./schedule/job.ts";
 import { JOURNAL_FILE, OUTPUT_LOG, PLACE_FILE } from "./stored.ts";
+import { recordIn } from "./worktree/record.ts";
 
 /** A running tick goes on appending to the same file. Its time stays, since that tells when a tick was killed. */
 function empty(path: string): void {
@@ -39,9 +40,10 @@ export function forgetTicks({ names, directories }: Family, env: Environment, is
     const output = unlessMissing(() => readFileSync(log));
     const isLogged = output !== undefined && (isPending || first >= 0 || [...names].some((id) => output.includes(id)));
     // The memory lists only its newest ticks, and holds text of older ones too.
-    const mayBeOlder = root !== undefined && directories.has(root);
+    const roots = [root, recordIn(store)?.root].filter((one) => one !== undefined);
+    const mayBeOlder = roots.some((one) => directories.has(one));
     if (first < 0 && !isPending && !isLogged && !mayBeOlder) continue;
-    if (root) found.loops.push(join(root, "state"));
+    found.loops.push(...roots.map((one) => join(one, "state")));
     if (first >= 0) found.sessions.push(...ticks.slice(first).filter((id) => !names.has(id)));
     if (isDryRun) continue;
     if (isLogged) empty(log);

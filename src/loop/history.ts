@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { allStores } from "../session/store.ts";
 import type { Environment } from "../system/environment.ts";
 import { Folder } from "./folder.ts";
@@ -27,8 +27,8 @@ export function knownLoops(env: Environment): Folder[] {
     ),
   ];
   return [...new Set(roots)]
-    .filter((root) => existsSync(join(root, "state", "ledger.md")))
-    .map((root) => new Folder(root, env));
+    .map((root) => new Folder(root, env))
+    .filter((folder) => existsSync(folder.pathOf("ledger")) || folder.worktree);
 }
 
 /** The driver's lines of a ledger. */

@@ -1,5 +1,6 @@
-import { statSync } from "node:fs";
-import { relative } from "node:path";
+import { readFileSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { driverNamed } from "../agents/drivers.ts";
 import { clip, oneLine } from "../history/text.ts";
 import { feed } from "../session/recall/feed.ts";
@@ -7,19 +8,23 @@ import { withLibrary } from "../session/recall/library.ts";
 import { endOf } from "../system/bytes.ts";
 import { UserError, unlessMissing } from "../system/errors.ts";
 import { endGroup, type Member } from "../system/group.ts";
-import { type Changes, changesSince, commitTick, type Snapshot } from "./commit.ts";
+import { type Changes, changesSince, namesOf, type Snapshot } from "./changes.ts";
+import { commitTick, hooksMsOf } from "./commit.ts";
 import type { Definition } from "./definition.ts";
-import { isClone } from "./deployed.ts";
 import type { Folder } from "./folder.ts";
-import type { Git } from "./git.ts";
+import { isGitAtWork } from "./git-folder.ts";
 import { type Facts, type Judged, judge } from "./judge.ts";
 import { addToLedger } from "./ledger.ts";
 import { learn } from "./memory.ts";
 import { goalSum, type Progress, progressOf } from "./progress.ts";
 import { type Given, restore } from "./restore.ts";
 import { withSection } from "./resume.ts";
+import { envValuesIn, Secrets } from "./secrets.ts";
+import { statsOf, unlessOutOfReach } from "./stamps.ts";
 import { HEARTBEAT_MS, type Stepped, sessionOf } from "./step.ts";
 import { JOURNAL_FILE, OUTPUT_LOG } from "./stored.ts";
+import { tamperingIn } from "./tampering.ts";
+import { revealState, type Workplace } from "./workplace.ts";
 
 // A tick is written down before it starts and again once it is judged. All after that can be done twice, so whoever
 // next holds the lock can finish a tick that was killed at any point.
@@ -41,23 +46,30 @@ export interface Pending extends Given {
   snapshot: Snapshot;
   leader?: Member;
   sessionId?: string;
+  /** What has come to light since the step ended. */
+  holds?: string[];
+  remarks?: string[];
   judged?: Judged;
 }
 
 export const pendingIn = ({ store }: Folder): Pending | undefined => store.read<Pending>(JOURNAL_FILE);
 export const savePending = ({ store }: Folder, pending: Pending): void => store.write(JOURNAL_FILE, pending);
 
-/** Paths that a tick changed and could not commit. They are not the user's, and go into a later commit. */
-export const uncommittedIn = ({ store }: Folder): string[] => store.read<{ paths: string[] }>(OURS)?.paths ?? [];
+interface Uncommitted {
+  /** Paths that a tick changed and could not commit. They are not the user's, and go into a later commit. */
+  paths: string[];
+  /** Those that the user had changed too, which only they may commit. */
+  shared?: string[];
+  isRefused?: boolean;
+}
+
+const leftIn = ({ store }: Folder): Uncommitted => store.read<Uncommitted>(OURS) ?? { paths: [] };
+export const uncommittedIn = (folder: Folder): string[] => leftIn(folder).paths;
 
 export const writeProgress = (folder: Folder, progress: Progress): void => {
   folder.write("progress", `${JSON.stringify(progress, undefined, 2)}\n`);
   folder.write("resume", withSection(folder.bytes("resume"), progress));
 };
-
-/** A text as it may go into git, which takes no NUL in a message, and a file with one for binary. */
-const redact = async (text: string): Promise<string> =>
-  text && (await import("../models/redact.ts")).redact(text.replaceAll("\0", ""));
 
 function takeInSession(
   folder: Folder,
@@ -101,87 +113,135 @@ function withGoalSeen(folder: Folder, progress: Progress): Progress {
   return progress.hasGoalMoved ? { ...progress, goal } : { ...progress, hasGoalMoved: true };
 }
 
+/** Puts back what the tick's programs must not change, and gives what they have changed of the work. */
+export async function takeStock(
+  { folder, git, worktree }: Workplace,
+  pending: Pending,
+  secrets: Secrets,
+  { ledger, endedMs }: Pick<Ended, "ledger" | "endedMs">,
+): Promise<Changes> {
+  const { hold, remark } = (await worktree?.tidy(pending.definition, pending.snapshot, secrets)) ?? {};
+  await revealState(folder, git);
+  const remarks = await restore(folder, git, pending, ledger, endedMs);
+  pending.holds = [...(pending.holds ?? []), ...(hold ? [hold] : [])];
+  pending.remarks = [...new Set([...(pending.remarks ?? []), ...remarks, ...(remark ? [remark] : [])])];
+  if (hold) savePending(folder, pending);
+  writeProgress(folder, pending.progress);
+  return changesSince(pending.snapshot, folder, git, secrets, endedMs);
+}
+
+/** What a tick has done to the commands that judge it. */
+async function tamperingBy({ folder, git }: Workplace, { definition, snapshot }: Pending, changed: readonly string[]) {
+  const commands = [definition.check, definition.done].filter((one) => one !== undefined);
+  const start = snapshot.saved ?? snapshot.head;
+  if (!git || !start || commands.length === 0 || changed.length === 0) return undefined;
+  const after = async (path: string): Promise<string | undefined> =>
+    statsOf(join(git.top, path))?.isFile()
+      ? unlessOutOfReach(() => readFileSync(join(git.top, path), "utf8"))
+      : undefined;
+  const paths = changed.map((path) => relative(git.top, path));
+  const change = {
+    folder: relative(git.top, folder.root),
+    paths,
+    before: (path: string) => git.textAt(start, path),
+    after,
+  };
+  const found = await tamperingIn(change, commands);
+  if (found.length === 0) return undefined;
+  return `The tick ${oneLine(found.join("; "), 600)}. So its checks prove nothing until you have looked: git diff ${start.slice(0, 12)}${folder.isOwn ? ` ${snapshot.branch}` : ""}`;
+}
+
 /** Judges a tick whose programs have ended, and records it. */
 export async function conclude(
-  folder: Folder,
-  git: Git | undefined,
+  place: Workplace,
   pending: Pending,
+  secrets: Secrets,
   ended: Ended,
   warn: (text: string) => void,
 ): Promise<Judged> {
-  const { definition, progress, snapshot } = pending;
-  const remarks = await restore(folder, git, pending, ended.ledger, ended.endedMs);
-  writeProgress(folder, progress);
+  const { folder } = place;
+  const { definition, progress } = pending;
   const stepped = takeInSession(folder, pending, ended, warn);
-  const changes = await changesSince(snapshot, folder, git, ended.endedMs);
+  const changes = await takeStock(place, pending, secrets, ended);
   const [check, done] = await Promise.all(
-    [ended.check, ended.done].map(async (one) => one && { ...one, output: await redact(one.output) }),
+    [ended.check, ended.done].map(async (one) => one && { ...one, output: await secrets.redact(one.output) }),
   );
+  const holds = [changes.hold, ...(pending.holds ?? []), await tamperingBy(place, pending, changes.changed)];
+  const earlier = (leftIn(folder).shared ?? []).filter((path) => changes.users.includes(path));
+  const shared = [...new Set([...earlier, ...changes.shared])];
   const facts: Facts = {
     ...stepped,
-    ...changes,
-    changed: ended.changed ?? changes.changed,
+    changed: ended.changed ?? changes.changed.length,
+    hold: holds.filter(Boolean).join("\n") || undefined,
+    shared: namesOf(shared, pending.snapshot),
     ms: ended.ms,
     startedAt: new Date(pending.startedAt),
     isAgent: definition.agent !== undefined,
-    said: await redact(stepped.said),
-    trouble: stepped.trouble && { ...stepped.trouble, text: await redact(stepped.trouble.text) },
+    said: await secrets.redact(stepped.said),
+    trouble: stepped.trouble && { ...stepped.trouble, text: await secrets.redact(stepped.trouble.text) },
     check,
     done,
-    remarks: [...remarks, ...changes.remarks],
+    remarks: [
+      ...(pending.remarks ?? []),
+      ...(changes.shared.length > 0
+        ? [`not committed, as you had changed it: ${namesOf(changes.shared, pending.snapshot)}`]
+        : []),
+    ],
   };
   const judged = judge(withGoalSeen(folder, progress), facts, definition);
   savePending(folder, { ...pending, judged });
-  return record(folder, git, pending, judged, changes);
+  return record(place, pending, secrets, judged, { ...changes, shared });
 }
 
-export const commitMessageOf = ({ line, summary, outcome, progress: { tick } }: Judged): string =>
-  `${oneLine(`Tick ${tick}: ${summary || outcome}`, 72)}\n\n${line.slice(2)}\n\nEvs-Tick: ${tick}`;
-
 async function record(
-  folder: Folder,
-  git: Git | undefined,
+  { folder, git }: Workplace,
   { definition, messages }: Pending,
+  secrets: Secrets,
   judged: Judged,
-  { paths, users, hold }: Changes,
+  { paths, users, shared, hold }: Changes,
 ): Promise<Judged> {
   let { progress } = judged;
   addToLedger(folder, judged.line);
   writeProgress(folder, progress);
   for (const name of messages) folder.store.remove(name);
   if (git) {
-    const refusal = await commitTick(git, paths, commitMessageOf(judged), definition.push && !hold && !isClone(folder));
+    const hasWork = paths.some((path) => !folder.owns(join(git.top, path)));
+    const refusal = hold && paths.length === 0 ? undefined : await commitTick(git, paths, judged, definition, hasWork);
     if (refusal) {
-      const setback = {
-        label: `git refused the last tick's ${refusal.step}:`,
-        text: clip(await redact(refusal.text), 3000),
-      };
-      // A hook's complaint is for the next tick to mend. If it cannot, or the push fails, it takes the user.
-      const isAgain = refusal.step === "push" || folder.store.read<{ isRefused?: boolean }>(OURS)?.isRefused;
+      const setback = { label: "git refused the last tick's commit:", text: clip(await secrets.redact(refusal), 3000) };
+      // A hook's complaint is for the next tick to mend. If it cannot, it takes the user.
       const ending =
-        isAgain || progress.ending
+        leftIn(folder).isRefused || progress.ending
           ? ({ kind: "needs-you", why: `${setback.label} ${setback.text}` } as const)
           : undefined;
       progress = { ...progress, setback: progress.setback ?? setback, ending };
       writeProgress(folder, progress);
     }
-    const isAllIn = !refusal && !hold;
-    const left = isAllIn ? [] : (await git.status()).paths.filter((path) => !users.includes(path));
-    folder.store.write(OURS, { paths: left, isRefused: refusal?.step === "commit" });
+    const theirs = new Set(users);
+    const left = refusal || hold ? (await git.status()).paths.filter((path) => !theirs.has(path)) : [];
+    folder.store.write<Uncommitted>(OURS, { paths: left, shared, isRefused: refusal !== undefined });
   }
   folder.store.remove(JOURNAL_FILE);
   return { ...judged, progress };
 }
 
+/** Git outlives a driver that is killed, and may still be committing. */
+async function waitForGit(top: string, mostMs: number): Promise<void> {
+  for (let waited = 0; waited < mostMs && isGitAtWork(top); waited += 50) await sleep(50);
+}
+
 /** Finishes a tick whose driver was killed. */
-export async function recover(
-  folder: Folder,
-  git: Git | undefined,
-  warn: (text: string) => void,
-): Promise<Judged | undefined> {
+export async function recover(place: Workplace, warn: (text: string) => void): Promise<Judged | undefined> {
+  const { folder, git, worktree } = place;
   const pending = pendingIn(folder);
-  if (!pending) return undefined;
-  if (pending.leader) await endGroup(pending.leader);
+  if (pending?.leader) await endGroup(pending.leader);
+  if (git && (pending || worktree?.record.moving))
+    await waitForGit(git.top, worktree && pending ? hooksMsOf(pending.definition) : DYING_MS);
+  await worktree?.endMove();
+  if (!pending) {
+    await worktree?.takeBack();
+    return undefined;
+  }
   // The folder may since have been pulled, or made anew.
   const tick = isSound(folder) ? progressOf(folder).tick : pending.progress.tick;
   if (tick !== pending.progress.tick && tick !== pending.judged?.progress.tick) {
@@ -190,19 +250,28 @@ export async function recover(
   }
   const log = folder.store.prepare(OUTPUT_LOG);
   const lastMs = statSync(log, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const endedMs = lastMs + DYING_MS;
+  const endedMs = worktree ? Infinity : lastMs + DYING_MS;
+  const secrets = new Secrets(git, await envValuesIn(worktree?.checkout ?? git), pending.snapshot.head);
   if (pending.judged)
-    return record(folder, git, pending, pending.judged, await changesSince(pending.snapshot, folder, git, endedMs));
+    return record(
+      place,
+      pending,
+      secrets,
+      pending.judged,
+      await changesSince(pending.snapshot, folder, git, secrets, endedMs),
+    );
 
   const said = pending.definition.agent ? "" : (unlessMissing(() => endOf(log, 4000).toString().trim()) ?? "");
   const isCommitted = git && pending.snapshot.ledgerBytes > 0;
-  const ledger = isCommitted ? await git.committed(relative(git.top, folder.pathOf("ledger"))) : Buffer.alloc(0);
+  const ledger = isCommitted
+    ? await git.committed(relative(git.top, folder.pathOf("ledger")), pending.snapshot.head)
+    : Buffer.alloc(0);
   const trouble = { kind: "killed", text: "Its driver was killed." } as const;
   const ms = Math.max(0, lastMs - Date.parse(pending.startedAt));
   return conclude(
-    folder,
-    git,
+    place,
     pending,
+    secrets,
     {
       said,
       trouble,

@@ -20,6 +20,8 @@ export type StepTrouble = Trouble | { kind: "timeout" | "killed" | "interrupted"
 export interface Verdict {
   hasPassed: boolean;
   output: string;
+  /** It passed where the tick ran, and failed on the commit alone. */
+  isLocalOnly?: boolean;
 }
 
 /** All that is known of one tick. */
@@ -40,6 +42,8 @@ export interface Facts {
   done?: Verdict;
   /** Why not all of the work can be committed until the user has looked. */
   hold?: string;
+  /** Files with work of the loop's that it may not commit, since the user has changed them too. */
+  shared?: string;
   remarks: string[];
 }
 
@@ -74,6 +78,11 @@ function setbackOf(
   if (check && !check.hasPassed)
     return setback(`The check failed after the last tick: ${oneLine(checkCommand ?? "", 200)}`, check.output);
   if (trouble) return setback(`The last tick did not finish: ${oneLine(trouble.text, 200)}`, isAgent ? "" : said);
+  if (done?.isLocalOnly)
+    return setback(
+      "The goal seems reached, but only thanks to files that are not committed. On the commit alone:",
+      done.output,
+    );
   if (claim === "done" && done && !done.hasPassed)
     return setback(
       `The last tick said that the goal is reached, but this failed: ${oneLine(doneCommand ?? "", 200)}`,
@@ -89,14 +98,22 @@ function endingOf(
   next: Progress,
   definition: Definition,
 ): Ending | undefined {
-  const { trouble, check, done, denied, changed, hold } = facts;
+  const { trouble, check, done, denied, changed, hold, shared } = facts;
   const isSound = check?.hasPassed !== false;
+  const isClaimed = claim === "done" && !trouble;
+  // A command that passed before any work cannot tell when the work is complete.
+  const isReached = isSound && (definition.done ? done?.hasPassed && (isClaimed || !next.start?.hasPassed) : isClaimed);
   if (hold) return { kind: "needs-you", why: hold };
-  if (done?.hasPassed && isSound) return { kind: "done", why: `This passed: ${definition.done}` };
+  if (shared && (isReached || done?.isLocalOnly))
+    return {
+      kind: "needs-you",
+      why: `The goal seems reached, but its work in ${shared} is not committed, as you had changed that too. Commit it yourself.`,
+    };
+  if (isReached && definition.done) return { kind: "done", why: `This passed: ${definition.done}` };
   if (trouble?.kind === "account")
     return { kind: "needs-you", why: `The agent cannot work: ${oneLine(trouble.text, 300)}` };
   if (claim === "question" && !trouble) return { kind: "needs-you", why: `It asks: ${clip(words, 1500)}` };
-  if (claim === "done" && !trouble && !definition.done && isSound)
+  if (isReached)
     return {
       kind: "claimed",
       why: `It says that the goal is reached, which nothing has verified: ${clip(words, 600)}`,
@@ -117,6 +134,13 @@ function waitAfter(trouble: StepTrouble | undefined, refused: number, nowMs: num
   if (trouble?.kind === "api") return nowMs + Math.min(LONGEST_BACK_OFF_MS, FIRST_BACK_OFF_MS * 2 ** (refused - 1));
   if (trouble?.kind !== "usage-limit") return undefined;
   return trouble.resetsAtMs && trouble.resetsAtMs > nowMs ? trouble.resetsAtMs : nowMs + USUAL_RESET_MS;
+}
+
+/** What a step said of its work, in a line. */
+export function summaryOf({ said, trouble, isAgent }: Pick<Facts, "said" | "trouble" | "isAgent">): string {
+  const words = said.replace(STATUS, "").trim();
+  const gist = isAgent ? words : (words.split("\n").at(-1) ?? "");
+  return oneLine([trouble?.text, gist].filter(Boolean).join(" ").replace(/\s+/g, " "), 160);
 }
 
 /** A ledger line as the terminal shows it. */
@@ -160,6 +184,7 @@ export function judge(before: Progress, facts: Facts, definition: Definition): J
       alike: !isFailure ? 0 : failure === before.failure ? before.alike + 1 : 1,
     }),
     refused,
+    isHeld: facts.hold !== undefined || undefined,
     // The failure that a tick was to mend still stands if that tick never got to it.
     setback: isExcused ? (before.setback ?? (isRefused ? undefined : setback)) : setback,
     waitUntil: waitMs === undefined ? undefined : isoOf(new Date(waitMs + 999)),
@@ -174,8 +199,7 @@ export function judge(before: Progress, facts: Facts, definition: Definition): J
         : undefined;
   const outcome =
     byEnding ?? trouble?.kind ?? (check?.hasPassed === false ? "check-failed" : changed > 0 ? "ok" : "no-change");
-  const gist = facts.isAgent ? words : (words.split("\n").at(-1) ?? "");
-  const summary = oneLine([trouble?.text, gist].filter(Boolean).join(" ").replace(/\s+/g, " "), 160);
+  const summary = summaryOf(facts);
   const evidence = [
     changed > 0 && `${plural(changed, "file")} changed`,
     check && `check ${check.hasPassed ? "passed" : "failed"}`,

@@ -46,12 +46,16 @@ export interface Progress {
   waitUntil?: string;
   /** One that a tick brought about. Limits are worked out afresh, so that raising one is enough. */
   ending?: Ending;
+  /** The last tick did something that the user must see before its work lands or is pushed. */
+  isHeld?: boolean;
   /** Why the loop needed the user, for the tick that gets their answer. */
   asked?: string;
   /** A checksum of the goal that the last tick was given. */
   goal?: number;
   /** Whether the goal changed while that tick ran. */
   hasGoalMoved?: boolean;
+  /** Whether the done-command passed before any work on this goal. `of` is a checksum of the two. */
+  start?: { of: number; hasPassed: boolean };
   /** The newest of what the user said, each with the first tick that read it. */
   said: { tick: number; text: string }[];
   /** For a deployed loop, the last commit of its inbox that has been taken in. */

@@ -15,6 +15,8 @@ export interface Given {
 async function isGoalLost(folder: Folder, git: Git | undefined, given: string): Promise<boolean> {
   const goal = folder.read("goal");
   if (goal === given) return false;
+  // The user edits the goal in their checkout, so here any change is the step's.
+  if (folder.isOwn) return true;
   const committed = await git?.committed(relative(git.top, folder.pathOf("goal")));
   return !goal?.trim() || goal === committed?.toString();
 }

@@ -26,7 +26,7 @@ export const statsOf = (path: string): Stats | undefined => unlessOutOfReach(() 
 /** For a file that is gone, the last change to its folder. */
 export const changedAtMs = (path: string): number => statsOf(path)?.ctimeMs ?? changedAtMs(dirname(path));
 
-function stampOf(path: string): string {
+export function stampOf(path: string): string {
   const stats = statsOf(path);
   const bytes = stats?.isFile() && stats.size < 1 << 20 && unlessOutOfReach(() => readFileSync(path));
   return bytes ? String(crc32(bytes)) : `${stats?.size} ${stats?.isDirectory() || stats?.mtimeMs}`;

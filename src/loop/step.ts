@@ -9,6 +9,8 @@ import { fields, parseJson } from "../system/json.ts";
 import { bootFor } from "./boot.ts";
 import { type Definition, spanMs } from "./definition.ts";
 import type { Folder } from "./folder.ts";
+import { OUR_ACTION } from "./git.ts";
+import { withoutGitPlaces } from "./git-folder.ts";
 import type { Facts, StepTrouble, Verdict } from "./judge.ts";
 import type { Progress } from "./progress.ts";
 import { OUTPUT_LOG } from "./stored.ts";
@@ -57,7 +59,12 @@ async function run(setting: Setting, program: Program): Promise<{ trouble?: Step
   const outcome = await runGroup({
     ...program,
     cwd: folder.root,
-    variables: { ...program.variables, EVS_TICK: String(progress.tick + 1) },
+    variables: {
+      ...withoutGitPlaces(program.variables),
+      EVS_TICK: String(progress.tick + 1),
+      // A worktree's commits reach the user's branch by the loop's own hand.
+      ...(!folder.isOwn && { GIT_REFLOG_ACTION: OUR_ACTION }),
+    },
     signal: AbortSignal.any([setting.signal, late.signal, ...(program.signal ? [program.signal] : [])]),
     onStart: (leader) => setting.note({ leader }),
     onOutput(text, stream) {

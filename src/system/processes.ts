@@ -55,6 +55,17 @@ export function openFilesOf(pid: number): string[] {
   }
 }
 
+/** A process's working directory. Nothing, if it has ended or is another user's. */
+export function directoryOf(pid: number): string | undefined {
+  if (!hasProc()) return /(?<=^n)\/.*/m.exec(outputOf("lsof", ["-a", "-d", "cwd", "-Fn", "-p", String(pid)]))?.[0];
+  try {
+    return readlinkSync(`/proc/${pid}/cwd`);
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "EACCES", "ESRCH")) return undefined;
+    throw error;
+  }
+}
+
 /** Marks a start time that we had from `ps`. */
 const FROM_PS = "ps ";
 /** Where there is no /proc, Claude Code notes its start as `ps -o lstart=` prints it, in UTC and the C locale. */

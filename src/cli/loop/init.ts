@@ -1,21 +1,25 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { driverNamed } from "../../agents/drivers.ts";
 import { parseSize } from "../../config/sizes.ts";
+import { oneLine, plural } from "../../history/text.ts";
 import { formatTokens } from "../../history/tokens.ts";
-import { type Definition, spanMs } from "../../loop/definition.ts";
+import { spanMs } from "../../loop/definition.ts";
 import { Folder } from "../../loop/folder.ts";
-import { init } from "../../loop/init.ts";
-import { isoOf } from "../../loop/judge.ts";
+import { init, type Made } from "../../loop/init.ts";
+import { isoOf, type Verdict } from "../../loop/judge.ts";
 import { dollars } from "../../loop/progress.ts";
 import type { Environment } from "../../system/environment.ts";
 import { usageError } from "../../system/errors.ts";
+import { distFolder } from "../../system/launcher.ts";
 import { shellWord } from "../../system/terminal.ts";
 import { print, printJson, warn, wordsAfterDashes } from "../output.ts";
+
+const CANNOT_RUN = /not found|No such file|Cannot find|No module named|exited with 12[67]/i;
 
 const amount = (text: string): number => Number(text.replace(/^\$/, "") || Number.NaN);
 const tokens = (text: string): number => Reflect.get(parseSize(text) ?? {}, "count") ?? Number.NaN;
 
-function termsOf(it: Definition): string[] {
+function termsOf({ definition: it, worktree }: Made): string[] {
   const driver = driverNamed(it.agent);
   const spending = (cost: number, count: number): string =>
     !driver ? "" : `, ${driver.reportsCost ? dollars(cost) : `${formatTokens(count)} tokens`}`;
@@ -31,6 +35,13 @@ function termsOf(it: Definition): string[] {
       "",
       driver && it.args.length === 0 && `Nobody is there to approve. To let it edit files, add: -- ${driver.editFlags}`,
     ],
+    [
+      "It works",
+      it.worktree
+        ? `in a worktree of its own${worktree ? `, ${worktree}` : ""}`
+        : it.branch && "in this folder, so it takes what you change during a tick for its own work",
+    ],
+    ["Its set-up", it.worktree && it.setup],
     [
       "It commits",
       it.branch
@@ -52,6 +63,33 @@ function termsOf(it: Definition): string[] {
   return rows.flatMap(([label, text]) => (text ? `${label.padEnd(13)}${text}` : []));
 }
 
+/** What the user should know now, and not tomorrow morning. */
+function findingsOf({ definition, unseen, trial }: Made): string[] {
+  const failure = (label: string, { output }: Verdict): string =>
+    [
+      label,
+      ...output
+        .split("\n")
+        .slice(-8)
+        .map((line) => `  ${oneLine(line, 200)}`),
+    ].join("\n");
+  const { check, done } = trial ?? {};
+  const cannotRun = [check, done].some((one) => one && CANNOT_RUN.test(one.output) && !one.hasPassed);
+  return [
+    check &&
+      (check.hasPassed
+        ? "The check passes there."
+        : failure("The check fails there, and no work lands until it passes:", check)),
+    done?.hasPassed && "The done-command passes already, so the loop ends only once a step also says STATUS: done.",
+    done &&
+      !done.hasPassed &&
+      (definition.done === definition.check ? "" : failure("The done-command fails there, so far:", done)),
+    cannotRun && "If it lacks something that your checkout has, use .worktreeinclude, --setup or --in-place.",
+    unseen.length > 0 &&
+      `It does not see your ${plural(unseen.length, "uncommitted file")}: ${oneLine(unseen.slice(0, 20).join(", "), 200)}. Commit what it needs.`,
+  ].filter((line): line is string => Boolean(line));
+}
+
 export function addInit(loop: Command, env: Environment): void {
   loop
     .command("init")
@@ -61,8 +99,11 @@ export function addInit(loop: Command, env: Environment): void {
     .addOption(new Option("--agent <name>", "claude (the default) or codex").conflicts("step"))
     .option("--step <command>", "run this in place of an agent")
     .option("--check <command>", "verifies each tick; its failure is the first thing that the next one reads")
-    .option("--done <command>", "the loop ends when this passes, and only then")
+    .option("--done <command>", "the loop ends only when this passes on its commit")
     .option("--notify <command>", "runs when the loop ends, with EVS_ENDING and EVS_WHY")
+    .addOption(new Option("--in-place", "work in this folder, beside your own changes").conflicts("worktree"))
+    .option("--worktree", "work in a git worktree of the loop's own (the default for a new loop)")
+    .option("--setup <command>", "runs once in a new worktree, such as npm ci")
     .option("--push", "push after each commit")
     .option("--no-push", "stop pushing")
     .option("--tick-time <time>", "the longest that a step, or a check, may run (30m)")
@@ -76,7 +117,7 @@ export function addInit(loop: Command, env: Environment): void {
     .option("--stall-after <n>", "stop after this many ticks that change nothing or fail alike (5)", amount)
     .option("--dry-run", "show the terms, and write nothing")
     .option("--json", "report as JSON")
-    .action(async (first, rest, { dryRun, json, deadline, ...flags }) => {
+    .action(async (first, rest, { dryRun, json, deadline, inPlace, ...flags }) => {
       const args = wordsAfterDashes();
       const words = [first ?? [], ...rest].flat().slice(0, args?.length ? -args.length : undefined);
       if (words.length > 1)
@@ -84,14 +125,22 @@ export function addInit(loop: Command, env: Environment): void {
       const fromNow = deadline && spanMs(deadline);
       if (deadline && !fromNow && !/^\d{4}-\d\d-\d\d/.test(deadline))
         throw usageError("--deadline must be a date such as 2027-03-01, or a time such as 14d.");
-      const given = { ...flags, args, deadline: fromNow ? isoOf(new Date(env.now().getTime() + fromNow)) : deadline };
+      const given = {
+        ...flags,
+        ...(inPlace && { worktree: false }),
+        args,
+        deadline: fromNow ? isoOf(new Date(env.now().getTime() + fromNow)) : deadline,
+      };
       const folder = Folder.around(env);
-      const definition = await init(folder, words[0], given, dryRun === true, warn);
-      if (json) return printJson({ root: folder.root, ...definition });
+      const watcher = { dist: distFolder(), signal: new AbortController().signal, warn, show() {} };
+      const made = await init(folder, words[0], given, dryRun === true, watcher);
+      const { definition, worktree, unseen, trial } = made;
+      if (json) return printJson({ root: folder.root, ...definition, worktreePath: worktree, unseen, trial });
       print(
         [
-          ...termsOf(definition),
+          ...termsOf(made),
           "",
+          ...findingsOf(made),
           dryRun ? "Nothing was written." : `The loop is in ${folder.root}/state. Start it with \`evs loop run\`.`,
         ].join("\n"),
       );

@@ -51,6 +51,7 @@ export const waitingUntil = (when: Date): State => ({
 export interface Sight extends State {
   standing: Standing;
   head?: string;
+  worktree?: string;
   goal: string;
   uncommitted: string[];
   deployment?: { kept: string[] };
@@ -66,8 +67,8 @@ async function commitsOf(folder: Folder, head: string | undefined): Promise<{ co
 }
 
 export async function printStatus(folder: Folder, sight: Sight, isJson: boolean | undefined): Promise<void> {
-  const { standing, state, text, goal, uncommitted, deployment } = sight;
-  const { definition, progress, messages, ending, waitUntil } = standing;
+  const { standing, state, text, goal, uncommitted, worktree, deployment } = sight;
+  const { definition, progress, messages, ending, waitUntil, waiting } = standing;
   const commits = await commitsOf(folder, sight.head);
   const { tick, cost, tokens, recent, setback } = progress;
   if (isJson)
@@ -81,6 +82,8 @@ export async function printStatus(folder: Folder, sight: Sight, isJson: boolean 
       commits,
       setback,
       uncommitted,
+      waiting,
+      worktree,
       messages: messages.map((one) => one.text),
       recent,
       definition,
@@ -97,6 +100,8 @@ export async function printStatus(folder: Folder, sight: Sight, isJson: boolean 
     lines.length > 0 && [title, ...lines.map((line) => `  ${line}`)].join("\n");
   const parts = [
     `${text}\n${spent.filter(Boolean).join(", ")}.`,
+    waiting.filter((line) => !text.includes(line)).join("\n"),
+    list("Its worktree:", worktree ? [worktree] : []),
     list("Newest commits:", commits.newest),
     list("Not committed:", uncommitted.slice(0, 10)),
     list("Work that did not reach the branch:", deployment?.kept.slice(-10) ?? []),

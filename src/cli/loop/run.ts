@@ -31,12 +31,24 @@ function wishFor(isJson: boolean | undefined): Wish {
 }
 
 function finish(ticked: Ticked, { signal }: Wish, isJson: boolean | undefined): void {
-  const { judged, ending, waitUntil } =
-    ticked.kind === "busy" ? ({} as Partial<Exclude<Ticked, { kind: "busy" }>>) : ticked;
+  const {
+    judged,
+    ending,
+    waitUntil,
+    waiting = [],
+  } = ticked.kind === "busy" ? ({} as Partial<Exclude<Ticked, { kind: "busy" }>>) : ticked;
   const code = ending ? ENDINGS[ending.kind] : waitUntil ? WAITING : Number(judged?.isFailure ?? false);
   process.exitCode = signal.aborted && !ending ? 128 + constants.signals[signal.reason as NodeJS.Signals] : code;
+  if (!isJson) for (const line of waiting) if (!ending?.why.includes(line)) tell(1, line);
   if (isJson)
-    printJson({ result: ticked.kind, tick: judged?.progress.tick, outcome: judged?.outcome, ending, waitUntil });
+    printJson({
+      result: ticked.kind,
+      tick: judged?.progress.tick,
+      outcome: judged?.outcome,
+      ending,
+      waitUntil,
+      waiting,
+    });
   else if (ticked.kind === "busy") tell(1, "A tick is already running, so this one is skipped.");
   else if (ending) tell(1, endingText(ending));
   else if (waitUntil) tell(1, `The next tick waits until ${isoOf(waitUntil)}.`);
@@ -87,7 +99,7 @@ export function addRun(loop: Command, env: Environment): void {
       let resumes = flags.resume;
       let ticked: Ticked = { kind: "idle" };
       let next = rhythm.first(env.now());
-      for (let left = Number(flags.maxTicks ?? Infinity); left > 0; ) {
+      for (let left = Number(flags.maxTicks ?? Infinity); left > 0;) {
         await waitFor(next, folder, wish.signal);
         if (wish.signal.aborted) break;
         const start = env.now();

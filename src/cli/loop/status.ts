@@ -6,6 +6,7 @@ import { type Pending, pendingIn, uncommittedIn } from "../../loop/journal.ts";
 import { durationOf } from "../../loop/judge.ts";
 import { type Standing, standingOf } from "../../loop/standing.ts";
 import { lockOf } from "../../loop/tick.ts";
+import { branchOf } from "../../loop/worktree/record.ts";
 import type { Environment } from "../../system/environment.ts";
 import { usageError } from "../../system/errors.ts";
 import { signal } from "../../system/processes.ts";
@@ -37,10 +38,12 @@ function stateOf(folder: Folder, { ending, waitUntil, progress }: Standing): Sta
 
 async function sightOf(folder: Folder): Promise<Sight> {
   const standing = standingOf(folder);
+  const { worktree } = folder;
   return {
     ...stateOf(folder, standing),
     standing,
-    head: (await Git.around(folder.env)?.status())?.head,
+    head: (await Git.around(folder.env)?.commitsAt(worktree ? branchOf(worktree) : "HEAD"))?.[0],
+    worktree: worktree?.top,
     goal: folder.read("goal") ?? "",
     uncommitted: uncommittedIn(folder),
   };

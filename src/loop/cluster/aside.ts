@@ -1,13 +1,18 @@
-import { mayHoldSecret, secretIn } from "../commit.ts";
 import { DRAFT, type Folder } from "../folder.ts";
-import type { Status } from "../git.ts";
+import type { Git, Status } from "../git.ts";
 import { uncommittedIn } from "../journal.ts";
+import { envValuesIn, Secrets } from "../secrets.ts";
 import type { Clone } from "./clone.ts";
 import { refsOf } from "./place.ts";
 import { PushError } from "./remote.ts";
 
 // Work that does not reach the branch is never discarded. It is `kept` on a side ref of the remote, or, where it must
 // not leave the machine, `held` on a ref of the clone.
+
+const secretsOf = async (git: Git): Promise<Secrets> => new Secrets(git, await envValuesIn(git), "@{upstream}");
+
+export const mayHoldSecret = async (git: Git, commit = "HEAD"): Promise<boolean> =>
+  (await (await secretsOf(git)).inCommits(git, [commit, "--not", "--remotes"])) !== undefined;
 
 const nameOf = (tick: number, commit: string): string => `tick-${String(tick).padStart(4, "0")}-${commit.slice(0, 8)}`;
 
@@ -63,8 +68,9 @@ export async function setAside(clone: Clone, folder: Folder, tick: number, statu
   const onBranch = await git.text(["for-each-ref", "--format=%(objectname)", remote.branchRef]);
   const parents = [...new Set([status.head ?? "", onBranch])].filter(Boolean);
   const ours = new Set(uncommittedIn(folder));
+  const secrets = await secretsOf(git);
   const harmless: string[] = [];
-  for (const path of filesIn(status)) if (ours.has(path) && !(await secretIn(git, path, 0))) harmless.push(path);
+  for (const path of filesIn(status)) if (ours.has(path) && !(await secrets.inFile(git, path))) harmless.push(path);
   const commit = await commitOf(clone, harmless, parents, `The work of tick ${tick}`);
   const rest = await holdRest(clone, tick, status, commit);
   return [await keep(clone, tick, commit), rest && `some of it ${rest}`].filter(Boolean).join(", and ");

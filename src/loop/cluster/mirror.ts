@@ -51,7 +51,7 @@ export async function mirrorOf(remote: Remote, { env }: Folder): Promise<Mirror>
     const path = posix.join(place.folder, "state", FILES[file]);
     const bytes = await git.committed(path, fetched.tip);
     if (bytes.length > 0) copy.write(file, bytes);
-    else if (file !== "goal") throw usageError(`The remote has no ${path} on ${place.branch}.`, pushHint(place));
+    else if (file === "definition") throw usageError(`The remote has no ${path} on ${place.branch}.`, pushHint(place));
   }
   return { fetched, standing: await standingWithMail(copy, git, fetched), goal: copy.read("goal") ?? "" };
 }

@@ -1,9 +1,10 @@
 import { relative } from "node:path";
 import { driverNamed } from "../../agents/drivers.ts";
 import { fields, number } from "../../system/json.ts";
+import { commitMessageOf } from "../commit.ts";
 import type { Folder } from "../folder.ts";
 import { newestOf } from "../inbox.ts";
-import { commitMessageOf, writeProgress } from "../journal.ts";
+import { writeProgress } from "../journal.ts";
 import { type Facts, judge, shownLine } from "../judge.ts";
 import { addToLedger } from "../ledger.ts";
 import { goalSum, progressOf } from "../progress.ts";

@@ -1,14 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { UserError } from "../../system/errors.ts";
-import { mayHoldSecret } from "../commit.ts";
 import type { Folder } from "../folder.ts";
 import { GitError } from "../git.ts";
 import { recover } from "../journal.ts";
 import { shownLine } from "../judge.ts";
 import { progressOf } from "../progress.ts";
 import { lockOf } from "../tick.ts";
-import { holdRest, setAside } from "./aside.ts";
+import { holdRest, mayHoldSecret, setAside } from "./aside.ts";
 import type { Clone } from "./clone.ts";
 import { type Log, type Lost, record } from "./record.ts";
 import { persisting } from "./remote.ts";
@@ -39,7 +38,7 @@ async function finishKilled(clone: Clone, folder: Folder, log: Log): Promise<voi
   using lock = lockOf(folder);
   if (!lock) throw new UserError(`A tick is still running in ${folder.root}.`);
   clone.dropGitLocks();
-  await recover(folder, clone.git, log);
+  await recover({ folder, git: clone.git }, log);
 }
 
 /**

@@ -7,6 +7,7 @@ import { deploymentOf, setDeployment } from "../../../loop/deployed.ts";
 import type { Folder } from "../../../loop/folder.ts";
 import { messagesFor, setStopped } from "../../../loop/inbox.ts";
 import { flagsOf } from "../../../loop/schedule/job.ts";
+import { Worktree } from "../../../loop/worktree/worktree.ts";
 import { usageError } from "../../../system/errors.ts";
 import { shellWord } from "../../../system/terminal.ts";
 import { print, printJson } from "../../output.ts";
@@ -51,6 +52,8 @@ export async function deploy(folder: Folder, flags: Flags): Promise<void> {
     );
   const times = timesOf(when, id);
   await checkPushed(remote, folder);
+  // Workers go on from the remote, which would lack what has not landed.
+  if (!flags.dryRun) await Worktree.existing(folder, remote.git)?.remove();
   const look = () => mirrorOf(remote, folder);
   await look();
 

@@ -1,0 +1,45 @@
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { basename, join, relative } from "node:path";
+import { UserError } from "../../system/errors.ts";
+import { makeFolder } from "../../system/folder.ts";
+import { Folder } from "../folder.ts";
+import { type Git, refusalOf } from "../git.ts";
+import type { Verdict } from "../judge.ts";
+import { type Setting, verify } from "../step.ts";
+import { copyIn, uncommittedNeeds } from "./lend.ts";
+import { provide } from "./provide.ts";
+import { variablesFor } from "./variables.ts";
+import { ADD_WORKTREE, homeOf } from "./worktree.ts";
+
+/**
+ * Runs the check and the done-command on the last commit alone, in a worktree made for that. They may have passed only
+ * thanks to a file that the commit lacks. Packages come from the tree of `git`, and scripts from the user's `checkout`.
+ */
+export async function verifyAfresh(setting: Setting, git: Git, checkout: Git): Promise<Verdict> {
+  const { folder, definition } = setting;
+  const { setup, check, done } = definition;
+  const [home, path] = [join(homeOf(folder), "fresh"), relative(git.top, folder.root)];
+  const top = join(home, basename(git.top));
+  rmSync(home, { recursive: true, force: true });
+  makeFolder(home);
+  try {
+    await git.run([...ADD_WORKTREE, "--detach", top, "HEAD"]);
+    await provide(git, top, setup !== undefined, folder.env.variables);
+    mkdirSync(join(top, path), { recursive: true });
+    if (existsSync(join(folder.root, "state"))) copyIn(git.top, top, [join(path, "state")]);
+    copyIn(checkout.top, top, await uncommittedNeeds(checkout, path, definition));
+    const variables = variablesFor(folder.env.variables, git.top, top);
+    const there = { ...setting, folder: new Folder(join(top, path), { ...folder.env, variables }, folder.store) };
+    for (const command of [setup, check, done]) {
+      const verdict = command && (await verify(there, command));
+      if (verdict && !verdict.hasPassed) return { ...verdict, isLocalOnly: true };
+    }
+    return { hasPassed: true, output: "" };
+  } catch (error) {
+    if (error instanceof UserError) return { hasPassed: false, output: error.message, isLocalOnly: true };
+    throw error;
+  } finally {
+    await refusalOf(git.run(["worktree", "remove", "--force", "--force", top]));
+    rmSync(home, { recursive: true, force: true });
+  }
+}
