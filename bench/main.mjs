@@ -8,10 +8,11 @@ import { corpus } from "./corpus.mjs";
 import { hooks } from "./hooks.mjs";
 import { live } from "./live.mjs";
 import { loop } from "./loop.mjs";
+import { loopRepository } from "./loop-repository.mjs";
 import { sessions } from "./sessions.mjs";
 import { sizes } from "./sizes.mjs";
 
-const PARTS = { live, age, corpus, sizes, archive, sessions, hooks, loop };
+const PARTS = { live, age, corpus, sizes, archive, sessions, hooks, loop, repository: loopRepository };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (names.some((name) => !PARTS[name])) throw new Error(`The parts are: ${Object.keys(PARTS).join(", ")}`);
 

@@ -138,7 +138,7 @@ test("init says what would fail tonight, and leaves nothing of its trial", async
   await sh("echo data > fixture");
   const said = await init(WORK, "--check", "test -e work || { touch trial.log; cat fixture; }", "--done", "true");
   expect(said).toMatch(
-    /The check fails there.*fixture: No such file.*passes already.*\.worktreeinclude.*1 uncommitted file: fixture/s,
+    /The check fails there.*fixture: No such file.*passes already.*\.worktreeinclude.*1 file: fixture/s,
   );
   await loop("tick");
   expect(await sh("git ls-files trial.log work")).toBe("work");
@@ -269,3 +269,21 @@ test("a loop with work that has not landed is not moved", async () => {
     stderr: expect.stringContaining("git merge evs-loop/main"),
   });
 });
+
+test.each(["rm -r state", "git rm -rq state; git commit -qm Gone"])(
+  "`%s` ends a loop, and the next starts afresh",
+  async (script) => {
+    const { init, loop, sh, ticks, status } = await setUp();
+    await init(WORK, "--check", "true");
+    await loop("run", "--max-ticks", "2");
+    await sh(script);
+    expect(await loop("tick")).toMatchObject({ code: 2, stderr: expect.stringContaining("There is no loop") });
+    await init("touch other");
+    await loop("tick");
+    expect([ticks().length, (await status()).definition.check, await sh("git status --short; ls other")]).toEqual([
+      1,
+      undefined,
+      "other",
+    ]);
+  },
+);

@@ -7,7 +7,7 @@ import { type Environment, evsHome } from "../system/environment.ts";
 import { unlessMissing } from "../system/errors.ts";
 import { isRepository } from "../system/repository.ts";
 import { type Definition, everloopDefinition, parseDefinition } from "./definition.ts";
-import { branchAt, gitFolderOf } from "./git-folder.ts";
+import { branchAt, gitFolderOf, isSparse } from "./git-folder.ts";
 import { PLACE_FILE } from "./stored.ts";
 import { recordIn, type WorktreeRecord } from "./worktree/record.ts";
 
@@ -73,10 +73,11 @@ export class Folder {
     const { worktree } = this;
     if (!worktree) return under(this.root);
     if (file !== "goal" && file !== "definition") return under(worktree.root);
-    // These two are the user's. On another branch the checkout may have older ones, or none.
+    // These two are the user's. On another branch the checkout may have older ones or none, and so may a sparse one.
     const given = worktree.given?.[file];
-    const current = given === undefined || branchAt(worktree.checkout) === worktree.target;
-    return (current ? under(this.root) : undefined) ?? (given === undefined ? undefined : Buffer.from(given));
+    const last = given === undefined ? undefined : Buffer.from(given);
+    if (last && branchAt(worktree.checkout) !== worktree.target) return last;
+    return under(this.root) ?? (isSparse(worktree.checkout) ? last : undefined);
   }
 
   read(file: StateFile): string | undefined {

@@ -35,6 +35,8 @@ export function operationIn(top: string): string | undefined {
   return Object.entries(OPERATIONS).find(([name]) => existsSync(join(folder, name)))?.[1];
 }
 
+export const isSparse = (top: string): boolean => existsSync(join(gitFolderOf(top), "info", "sparse-checkout"));
+
 /** Whether a rebase or a bisection has left this branch, and will come back to it. */
 export function returnsTo(top: string, branch: string): boolean {
   const names = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { usageError } from "../system/errors.ts";
 import { fields, parseJson } from "../system/json.ts";
@@ -111,6 +111,10 @@ export async function init(
     throw usageError("A loop needs a goal.", 'For example: evs loop init "Make the tests pass" --done "npm test"');
   if (!isDryRun) await recover(lastWorkplace(folder, git), watcher.warn);
 
+  // Deleting state/ is how a user starts afresh.
+  const isAfresh = !folder.bytes("definition") && !existsSync(folder.pathOf("ledger"));
+  if (isAfresh && !isDryRun) await Worktree.existing(folder, git)?.remove();
+
   const status = await git?.status();
   const onBranch = status !== undefined && status.branch !== DETACHED;
   let definition = definitionOf(folder, given, status?.branch, onBranch);
@@ -140,6 +144,9 @@ export async function init(
     return { definition, unseen: [] };
   }
   // The loop's own files reach the checkout with its first commit.
+  if (isAfresh && worktree.folder.bytes("progress")) {
+    for (const file of ["ledger", "resume", "progress"] as const) rmSync(worktree.folder.pathOf(file), { force: true });
+  }
   worktree.give(folder, false);
   worktree.note({ isResumed: true, ...(given.check !== undefined && { verdict: undefined }) });
   await worktree.follow();

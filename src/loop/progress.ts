@@ -23,6 +23,8 @@ export const WAITING = 75;
 export interface Ending {
   kind: keyof typeof ENDINGS;
   why: string;
+  /** What to do, where the usual advice would be wrong. */
+  advice?: string;
 }
 
 /** What `state/progress.json` holds. Its size is bounded, and with the definition it is all that a clone needs. */

@@ -39,10 +39,11 @@ export function standingOf(folder: Folder, resumes = false, messages = messagesF
   const unlanded = worktree?.waits && `Its work waits on the branch ${branchOf(worktree)}, as ${worktree.waits}.`;
   const { waits, refusal } = definition.push ? unpushedIn(folder.store) : {};
   const isReached = progress.ending?.kind === "done" || progress.ending?.kind === "claimed";
-  const obstacle =
-    (isReached && unlanded && `The goal is reached. ${unlanded} Once that is mended, \`evs loop run\` lands it.`) ||
+  const advice = "Mend that, and the next `evs loop run` or tick carries on from there.";
+  const why =
+    (isReached && unlanded && `The goal is reached. ${unlanded}`) ||
     (refusal && !resumes && !isAnswered && `The push was refused: ${refusal}`);
-  const ending: Ending | undefined = obstacle ? { kind: "needs-you", why: obstacle } : progress.ending;
+  const ending: Ending | undefined = why ? { kind: "needs-you", why, advice } : progress.ending;
   return {
     definition,
     progress,

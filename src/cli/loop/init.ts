@@ -86,7 +86,7 @@ function findingsOf({ definition, unseen, trial }: Made): string[] {
       (definition.done === definition.check ? "" : failure("The done-command fails there, so far:", done)),
     cannotRun && "If it lacks something that your checkout has, use .worktreeinclude, --setup or --in-place.",
     unseen.length > 0 &&
-      `It does not see your ${plural(unseen.length, "uncommitted file")}: ${oneLine(unseen.slice(0, 20).join(", "), 200)}. Commit what it needs.`,
+      `It does not see your uncommitted changes in ${plural(unseen.length, "file")}: ${oneLine(unseen.slice(0, 20).join(", "), 200)}. Commit what it needs.`,
   ].filter((line): line is string => Boolean(line));
 }
 

@@ -34,8 +34,8 @@ export const WORDING: Readonly<Record<Ending["kind"], [title: string, next?: str
   stopped: ["Stopped", CARRY_ON],
 };
 
-export const endingText = ({ kind, why }: Ending): string =>
-  [`${WORDING[kind][0]}. ${why}`, WORDING[kind][1]].filter(Boolean).join("\n");
+export const endingText = ({ kind, why, advice }: Ending): string =>
+  [`${WORDING[kind][0]}. ${why}`, advice ?? WORDING[kind][1]].filter(Boolean).join("\n");
 
 export interface State {
   state: string;

@@ -256,7 +256,7 @@ export class Worktree {
     if (head !== this.record.base || hasWork)
       throw usageError(
         `The loop has work that is not on ${this.record.target}, on the branch ${this.branch} in ${this.git.top}.`,
-        `Take it with git merge ${this.branch}, or let it land first.`,
+        `Let it land, or take it with git merge ${this.branch}. To drop it: git -C ${shellWord(this.git.top)} reset --hard ${shellWord(this.record.target)}`,
       );
     setRecord(this.folder.store, undefined);
     await this.checkout.run(["worktree", "remove", "--force", "--force", this.git.top]);
