@@ -25,3 +25,24 @@ test.each([
   expect(await secretsIn(start + value)).not.toEqual([]);
   expect([clean.includes(value.slice(-8)), await secretsIn(clean)]).toEqual([false, []]);
 });
+
+test.each([
+  ["DATABASE_URL", ["postgres://postgres", "postgres@db:5432/app"].join(":")],
+  ["url", ["mysql://shop", "shop@db/shop"].join(":")],
+  ["url", ["https://user", "password@example.com"].join(":")],
+  ["url", ["mongodb://app", "my_secret_password@mongo/app"].join(":")],
+  ["token", `0x${"a0b86991c6".repeat(4)}`],
+  ["APPROVE_TOKEN", `0x095ea7b3${"00c5".repeat(32)}`],
+  ["quoteTokenPool", "nativeAndQuoteTokenV3Pool"],
+  ["url", ["postgres://app", "$DB_PASSWORD@db/app"].join(":")],
+  ["tokenHash", "e3b0c44298".repeat(6)],
+])("%s = %s is a placeholder or public", async (name, value) => {
+  expect(await secretsIn(`${name} = ${value}`)).toEqual([]);
+});
+
+test.each([`token = ${"e3b0c44298".repeat(4)}`, `secret = 0x${"e3b0c442".repeat(8)}`])(
+  "%s is still found",
+  async (line) => {
+    expect(await secretsIn(line)).not.toEqual([]);
+  },
+);

@@ -1,5 +1,6 @@
 import { lintSource } from "@secretlint/core";
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import { isPlaceholder } from "./placeholder.ts";
 
 const hide = (secret: string): string => `[redacted]${secret.replace(/[^\n]/g, "")}`;
 
@@ -14,7 +15,23 @@ const SURE = [
 
 /** Has a secret's form and is none: our own mark, a manual's sample, a local login, or a name such as `readSha256Key`. */
 const HARMLESS =
-  /:\[redacted\]@|EXAMPLE(?:KEY)?$|@(?:localhost|127\.0\.0\.1)(?![\w.-])|[:= ][A-Z]?[a-z]+\d{0,3}(?:(?:[A-Z]{1,2}|_)[a-z]{2,}\d{0,3}){2,}$/;
+  /:\[redacted\]@|EXAMPLE(?:KEY)?$|@(?:localhost|127\.0\.0\.1)(?![\w.-])|[:= ][A-Z]?[a-z]+\d{0,3}(?:(?:(?:V\d)?[A-Z]{1,2}|_)[a-z]{2,}\d{0,3}){2,}$/;
+
+const LOGIN = /:\/\/([^\s:/@]*):([^\s/@]+)@/;
+/** An address on a blockchain, a call to a contract (4 bytes, then words of 32), or the checksum, id or address of a token or key. */
+const PUBLIC_HEX =
+  /^\w*["']?\s*[:= ]\s*["']?0x(?:[\da-f]{40}|[\da-f]{8}(?:[\da-f]{64})+)$|^\w*(?:address|hash|digest|checksum|sha\d*|id|mint|program|contract)["']?\s*[:= ]/i;
+
+function isHarmless(found: string): boolean {
+  const [, user, password] = LOGIN.exec(found) ?? [];
+  const value = password ?? /[:= ]\s*["']?([^\s"']+)$/.exec(found)?.[1] ?? "";
+  return (
+    HARMLESS.test(found) ||
+    PUBLIC_HEX.test(found) ||
+    isPlaceholder(value) ||
+    (password !== undefined && password === user)
+  );
+}
 
 /** What the vendors' rules miss. Where a pattern has a group, that part stays. */
 const PATTERNS = [
@@ -49,7 +66,7 @@ export async function secretsIn(text: string): Promise<[number, number][]> {
     [...text.matchAll(pattern)].map(({ 0: match, index }): [number, number] => [index, index + match.length]),
   );
   return [...(await vendorRanges(text)), ...sure]
-    .filter((range) => !HARMLESS.test(text.slice(...range)))
+    .filter((range) => !isHarmless(text.slice(...range)))
     .sort((a, b) => a[0] - b[0]);
 }
 
