@@ -8,6 +8,9 @@ import { seedForExec } from "./seed.ts";
 const TAIL_BYTES = 1 << 20;
 /** Cut off from its server, Codex tries again for ever. */
 const MOST_RECONNECTS = 10;
+/** Codex's own words for what no wait mends (0.177.4). */
+const NEEDS_USER =
+  /out of credits|spend (?:cap|limit)|credit limit|quota exceeded|to use Codex with your ChatGPT plan|(?:log|sign) ?in again|missing environment variable|status:? 40[123]/i;
 
 /** "Try again at 3:45 PM", or "at Jan 5th, 2027 3:45 PM", in local time. */
 function resetIn(text: string, now: Date): number | undefined {
@@ -18,8 +21,8 @@ function resetIn(text: string, now: Date): number | undefined {
 }
 
 function troubleOf(text: string, now: Date): Trouble {
+  if (NEEDS_USER.test(text)) return { kind: "account", text };
   if (/usage limit/i.test(text)) return { kind: "usage-limit", text, resetsAtMs: resetIn(text, now) };
-  if (/quota exceeded|status:? 40[13]|log ?in again/i.test(text)) return { kind: "account", text };
   const passes =
     /status:? (?:408|429|5\d\d)|rate limit|high demand|overloaded|capacity|disconnected|connect|timed out/i.test(text);
   return { kind: passes ? "api" : "failed", text };
