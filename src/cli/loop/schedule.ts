@@ -2,7 +2,7 @@ import { type Command, Option } from "@commander-js/extra-typings";
 import { Folder } from "../../loop/folder.ts";
 import { everyMs, rhythmOf } from "../../loop/rhythm.ts";
 import { cron } from "../../loop/schedule/cron.ts";
-import { flagsOf, jobOf, type When } from "../../loop/schedule/job.ts";
+import { caveatsOf, flagsOf, jobOf, type When } from "../../loop/schedule/job.ts";
 import { launchd } from "../../loop/schedule/launchd.ts";
 import { pm2 } from "../../loop/schedule/pm2.ts";
 import { systemd } from "../../loop/schedule/systemd.ts";
@@ -40,7 +40,8 @@ export function addSchedule(loop: Command, env: Environment): void {
       const job = jobOf(places, env.variables, when);
       const again = ["evs", "loop", "schedule", "--with", flags.with, ...flagsOf(when)].map(shellWord).join(" ");
       const schedule = SCHEDULERS[flags.with](job, again);
-      if (flags.json) return printJson({ name: job.name, ...schedule });
+      const caveats = caveatsOf(job, flags.with);
+      if (flags.json) return printJson({ name: job.name, ...schedule, caveats });
       writeBytes(schedule.files.map(({ text }) => text).join("\n"));
       const advice = [
         "",
@@ -49,6 +50,7 @@ export function addSchedule(loop: Command, env: Environment): void {
         `To watch it:      ${schedule.log}`,
         `To switch it off: ${schedule.off}`,
         `It carries ${Object.keys(job.variables).join(", ") || "no variable"}, and never a key or token: an agent needs a saved login.`,
+        ...caveats,
       ];
       writeAll(2, `${advice.join("\n")}\n`);
     });

@@ -3,16 +3,23 @@ import { crc32 } from "node:zlib";
 import { usageError } from "../../system/errors.ts";
 import { printable, shellWord } from "../../system/terminal.ts";
 
-/** A list, and not a filter, so that no key or token can get into a definition. */
-const CARRIED = [
-  "PATH",
-  "CLAUDE_CONFIG_DIR",
-  "CODEX_HOME",
-  "EVS_CLAUDE_BIN",
-  "EVS_CODEX_BIN",
-  "EVS_CONFIG_PATH",
-  "EVERLOOP_STEP",
-];
+/** A list, and not a filter, so that no key or token can get into a definition. Claude Code's keychain entry goes by USER. */
+const CARRIED = new RegExp(
+  `^(?:${[
+    "PATH|USER|LOGNAME|SHELL|LANG|VIRTUAL_ENV|CLAUDE_CONFIG_DIR|CODEX_HOME|EVS_(?:CLAUDE_BIN|CODEX_BIN|CONFIG_PATH)|EVERLOOP_STEP",
+    "CLAUDE_CODE_USE_[A-Z_]+|CLAUDE_CODE_SKIP_[A-Z_]+_AUTH|(?:ANTHROPIC|OPENAI)_(?:[A-Z_]+_)?(?:BASE_URL|MODEL)|CLAUDE_CODE_SUBAGENT_MODEL",
+    "ANTHROPIC_(?:PROFILE|FOUNDRY_RESOURCE|VERTEX_PROJECT_ID|(?:AWS|GOOGLE_CLOUD)_WORKSPACE_ID|GOOGLE_CLOUD_(?:PROJECT|LOCATION))",
+    "AWS_(?:PROFILE|(?:DEFAULT_)?REGION|CONFIG_FILE|SHARED_CREDENTIALS_FILE)",
+    "CLOUD_ML_REGION|VERTEX_REGION_[A-Z0-9_]+|GOOGLE_CLOUD_PROJECT|GOOGLE_APPLICATION_CREDENTIALS",
+    "(?:HTTPS?|NO)_PROXY|(?:https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(?:FILE|DIR)|CODEX_CA_CERTIFICATE",
+  ].join("|")})$`,
+);
+/** An agent may need these, and they are secrets. */
+const KEYS =
+  /^(?:ANTHROPIC_(?:[A-Z]+_)?(?:API_KEY|AUTH_TOKEN)|ANTHROPIC_CUSTOM_HEADERS|CLAUDE_CODE_OAUTH_TOKEN|(?:OPENAI|CODEX)_API_KEY|AWS_(?:ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK))$/;
+/** An address can hold a login or a key. */
+const holdsKey = (name: string, value: string): boolean =>
+  /_(?:URL|PROXY)$/i.test(name) && /[@?]|[A-Za-z0-9]{32}/.test(value);
 
 /** How long a tick that is asked to end may take to end its step, record and commit. */
 export const STOP_SECONDS = 60;
@@ -28,6 +35,8 @@ export interface Job {
   node: string;
   evs: string;
   variables: Record<string, string>;
+  /** Those that are set and may be needed, and that a definition must not hold. */
+  withheld: string[];
   when: When;
 }
 
@@ -67,7 +76,11 @@ export function jobOf(
   all: Readonly<Record<string, string | undefined>>,
   when: When,
 ): Job {
-  const variables = Object.fromEntries(CARRIED.flatMap((name) => (all[name] ? [[name, all[name]]] : [])));
+  const set = Object.entries(all).flatMap(([name, value]) => (value ? [[name, value] as const] : []));
+  const withheld = set
+    .filter(([name, value]) => KEYS.test(name) || (CARRIED.test(name) && holdsKey(name, value)))
+    .map(([name]) => name);
+  const variables = Object.fromEntries(set.filter(([name]) => CARRIED.test(name) && !withheld.includes(name)));
   if (variables.PATH) variables.PATH = [...new Set(variables.PATH.split(":"))].join(":");
   for (const text of [root, home, node, dist, ...Object.values(variables)])
     if (/[\n\t]/.test(text) || printable(text) !== text)
@@ -75,5 +88,24 @@ export function jobOf(
         `${JSON.stringify(text)} holds a control character, which a definition cannot carry.`,
         "Rename it, or use `evs loop run`.",
       );
-  return { name: jobNameOf(root), root, home, node, evs: join(dist, "evs.cjs"), variables, when };
+  return { name: jobNameOf(root), root, home, node, evs: join(dist, "evs.cjs"), variables, withheld, when };
+}
+
+/** What is known to keep a scheduled tick from working here. */
+export function caveatsOf({ root, home, node, withheld }: Job, scheduler: string): string[] {
+  const isOnMac = process.platform === "darwin" && /^(cron|launchd)$/.test(scheduler);
+  const guarded = [
+    ...["Documents", "Desktop", "Downloads", "Library/Mobile Documents"].map((name) => join(home, name)),
+    "/Volumes",
+  ];
+  const folder = guarded.find((one) => `${root}/`.startsWith(`${one}/`));
+  return [
+    withheld.length > 0 &&
+      `It lacks ${withheld.toSorted().join(", ")}, which you have set. Add what the agent needs yourself.`,
+    isOnMac &&
+      `On macOS ${scheduler === "cron" ? "cron cannot" : "launchd may not"} reach Claude Code's login in the keychain. Add CLAUDE_CODE_OAUTH_TOKEN from \`claude setup-token\`, or use \`evs loop run\` in a terminal.`,
+    isOnMac &&
+      folder &&
+      `macOS keeps ${scheduler} out of ${folder}. Move the project, or give Full Disk Access to ${scheduler === "cron" ? "/usr/sbin/cron" : node}.`,
+  ].filter((line): line is string => Boolean(line));
 }
