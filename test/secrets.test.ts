@@ -32,6 +32,9 @@ test.each([
   ["url", ["https://user", "password@example.com"].join(":")],
   ["url", ["mongodb://app", "my_secret_password@mongo/app"].join(":")],
   ["token", `0x${"a0b86991c6".repeat(4)}`],
+  ["APPROVE_TOKEN", `0x095ea7b3${"00c5".repeat(32)}`],
+  ["quoteTokenPool", "nativeAndQuoteTokenV3Pool"],
+  ["url", ["postgres://app", "$DB_PASSWORD@db/app"].join(":")],
   ["tokenHash", "e3b0c44298".repeat(6)],
 ])("%s = %s is a placeholder or public", async (name, value) => {
   expect(await secretsIn(`${name} = ${value}`)).toEqual([]);

@@ -5,13 +5,20 @@ const OPAQUE = "a1B2c3D4e5F6g7H8i9";
 
 test.each([
   ["DB_PASSWORD=Tr0ub4dor-3xyz", "Tr0ub4dor-3xyz"],
+  ["# Old line ends\rDB_PASSWORD=Tr0ub4dor-3xyz\rPORT=1\r", "Tr0ub4dor-3xyz"],
   ['\ufeffexport API_KEY="two words 9" # why\r\nPORT=3000\r\n', "two words 9"],
+  ["DB_PASSWORD='$Xk9!2pq'", "$Xk9!2pq"],
+  ["DB_PASSWORD='[k7-Wm2q'", "[k7-Wm2q"],
   [`ANYTHING=${OPAQUE}`, OPAQUE],
   [["DATABASE_URL=postgres://app", "Zq-81-wert@db/app"].join(":"), "Zq-81-wert"],
   [`HOOK=https://chat.example.com/hooks/${OPAQUE}`, OPAQUE],
   [`KEY="first line\n${OPAQUE}\nlast line"`, OPAQUE],
 ])("%j has the secret %s", (text, secret) => {
   expect(secretValuesIn(text)).toEqual([secret]);
+});
+
+test("a password in a URL counts with and without its escapes", () => {
+  expect(secretValuesIn(["URL=postgres://app", "Zq%4081w@db/app"].join(":"))).toEqual(["Zq%4081w", "Zq@81w"]);
 });
 
 test("settings and placeholders are no secrets", () => {
@@ -25,6 +32,7 @@ test("settings and placeholders are no secrets", () => {
     "KEY_FILE=./keys/dev.pem",
     "POSTGRES_PASSWORD=postgres",
     "JWT_SECRET=change-me",
+    "TOKEN_SALT=tobemodified",
     "API_KEY=<your key>",
     `NEXT_PUBLIC_KEY=${OPAQUE}`,
   ];

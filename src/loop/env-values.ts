@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { unescape as unescapeUrl } from "node:querystring";
 import { parseEnv } from "node:util";
 import { isPlaceholder } from "../models/placeholder.ts";
 
@@ -20,7 +21,11 @@ const isOpaque = (value: string): boolean =>
 function secretsOf(name: string, value: string): string[] {
   const url = URL.parse(value);
   if (url?.host)
-    return [url.password, ...[url.username, ...`${url.pathname}&${url.search}`.split(/[/&?=]/)].filter(isOpaque)];
+    return [
+      url.password,
+      unescapeUrl(url.password),
+      ...[url.username, ...`${url.pathname}&${url.search}`.split(/[/&?=]/)].filter(isOpaque),
+    ];
   if (/^(?:[~.]?\.?\/|\d+$)/.test(value) && !isOpaque(value)) return [];
   if (PUBLIC.test(name) && !/secret|passw/i.test(name)) return [];
   // Of a key over several lines, any one line gives it away.
@@ -31,7 +36,8 @@ function secretsOf(name: string, value: string): string[] {
 
 /** The values of an env file that are secrets wherever they turn up. Hosts, ports, modes and placeholders are none. */
 export function secretValuesIn(text: string): string[] {
-  return Object.entries(parseEnv(text.replace(/^\ufeff/, "")))
+  const values = Object.entries(parseEnv(text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n")))
     .flatMap(([name, value = ""]) => secretsOf(name, value))
     .filter((value) => value.length >= SHORTEST && !isPlaceholder(value));
+  return [...new Set(values)];
 }

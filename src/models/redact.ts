@@ -15,12 +15,12 @@ const SURE = [
 
 /** Has a secret's form and is none: our own mark, a manual's sample, a local login, or a name such as `readSha256Key`. */
 const HARMLESS =
-  /:\[redacted\]@|EXAMPLE(?:KEY)?$|@(?:localhost|127\.0\.0\.1)(?![\w.-])|[:= ][A-Z]?[a-z]+\d{0,3}(?:(?:[A-Z]{1,2}|_)[a-z]{2,}\d{0,3}){2,}$/;
+  /:\[redacted\]@|EXAMPLE(?:KEY)?$|@(?:localhost|127\.0\.0\.1)(?![\w.-])|[:= ][A-Z]?[a-z]+\d{0,3}(?:(?:(?:V\d)?[A-Z]{1,2}|_)[a-z]{2,}\d{0,3}){2,}$/;
 
 const LOGIN = /:\/\/([^\s:/@]*):([^\s/@]+)@/;
-/** An address on a blockchain, or the checksum, id or address of a token or key. */
+/** An address on a blockchain, a call to a contract (4 bytes, then words of 32), or the checksum, id or address of a token or key. */
 const PUBLIC_HEX =
-  /^\w*["']?\s*[:= ]\s*["']?0x[\da-f]{40}$|^\w*(?:address|hash|digest|checksum|sha\d*|id|mint|program|contract)["']?\s*[:= ]/i;
+  /^\w*["']?\s*[:= ]\s*["']?0x(?:[\da-f]{40}|[\da-f]{8}(?:[\da-f]{64})+)$|^\w*(?:address|hash|digest|checksum|sha\d*|id|mint|program|contract)["']?\s*[:= ]/i;
 
 function isHarmless(found: string): boolean {
   const [, user, password] = LOGIN.exec(found) ?? [];
