@@ -18,7 +18,7 @@ export class ArchiveError extends UserError {
       ],
       "read-only": ["cannot be written", "Check the owner and mode of its folder, or run this outside the sandbox."],
       damaged: [
-        `is damaged (${messageOf(cause).replace(/^.*Some\("|"\).*$/g, "")})`,
+        `is damaged (${messageOf(cause)})`,
         "Move it aside, and keep it. evs then starts a new one from the transcripts that are still on disk.",
       ],
     }[fault];

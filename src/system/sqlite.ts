@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { makeFolder } from "./folder.ts";
 
-/** A number is bound as a float. */
+/** Every number is bound as a float. */
 export type Value = string | number | null | Buffer;
 
 /** SQLite's primary result codes. Our statements are fixed, so one that does not fit the file (1, 19, 20) means damage. */
@@ -41,9 +41,9 @@ export class Database {
       closeSync(openSync(path, "a", 0o600));
     }
     // Only now, since many commands open no database.
-    this.#driver = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, {
-      timeout: Math.round(busyTimeoutMs),
-    });
+    const sqlite = process.getBuiltinModule("node:sqlite");
+    // Defensive mode ignores `journal_mode = OFF`, which lets a lock be taken without writing a file.
+    this.#driver = new sqlite.DatabaseSync(path, { timeout: Math.round(busyTimeoutMs), defensive: false });
   }
 
   exec(sql: string): void {
@@ -52,10 +52,13 @@ export class Database {
 
   /** Gives the id of the last row inserted. */
   run(sql: string, ...values: Value[]): number {
-    return Number(this.#statement(sql).run(...values).lastInsertRowid);
+    const statement = this.#statement(sql);
+    // FTS5 leaves the id of a row of its own there, and Node throws on one that is too large for a number.
+    statement.setReadBigInts(true);
+    return Number(statement.run(...values).lastInsertRowid);
   }
 
-  /** Always steps to the end, since a statement left midway would keep its lock. Blobs come as `Uint8Array`s. */
+  /** Blobs come as `Uint8Array`s. */
   all<Row>(sql: string, ...values: Value[]): Row[] {
     return this.#statement(sql).all(...values) as Row[];
   }
@@ -85,14 +88,11 @@ export class Database {
   }
 
   [Symbol.dispose](): void {
-    if (!this.#driver.isOpen) return;
     if (this.#driver.isTransaction) this.exec("ROLLBACK");
     this.#driver.close();
   }
 
   #statement(sql: string): StatementSync {
-    const statement = this.#statements.get(sql) ?? this.#driver.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement;
+    return this.#statements.getOrInsertComputed(sql, () => this.#driver.prepare(sql));
   }
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
+import { createZstdDecompress } from "node:zlib";
 
 export type Headers = Record<string, string>;
 
@@ -37,7 +38,14 @@ export async function serve(handle: (incoming: Incoming) => Promise<Answer>): Pr
       const path = new URL(request.url ?? "/", "http://mock").pathname;
       send(
         response,
-        await handle({ method: request.method, path, headers: request.headers, body: await text(request) }),
+        await handle({
+          method: request.method,
+          path,
+          headers: request.headers,
+          body: await text(
+            request.headers["content-encoding"] === "zstd" ? request.pipe(createZstdDecompress()) : request,
+          ),
+        }),
       );
     } catch (error) {
       // A 400, because agents retry a 500 and would hide the broken script behind a timeout.
