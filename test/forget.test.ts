@@ -121,7 +121,7 @@ test("a secret that every feature has stored is nowhere under ~/.evs once it is 
   const { unreached } = await json("forget", id);
   expect({ ...unreached, sessions: unreached.sessions.sort() }).toEqual({
     sessions: [fork, handoff].sort(),
-    loops: [join(box.project, "state")],
+    loops: [join(box.project, "state"), expect.stringMatching(/worktrees.*state$/)],
     backups: [expect.stringContaining(`${path}.backup-`)],
   });
   // What is left is the archive's copies of the transcripts that it named, and their words.
@@ -253,7 +253,11 @@ test("a killed tick is forgotten with the message that it was given, and the loo
   await until(() => agent.transcripts().some((path) => readFileSync(path, "utf8").includes(SECRET)));
   running.kill();
   await running.done;
-  expect(places()).toEqual([expect.stringMatching(/say-.*json$/), expect.stringMatching(/tick.json$/)]);
+  expect(places()).toEqual([
+    expect.stringMatching(/say-.*json$/),
+    expect.stringMatching(/tick.json$/),
+    ...["RESUME.md", "progress.json"].map((name) => expect.stringMatching(`^worktrees/.*/${name}`)),
+  ]);
   await json("forget", "last");
   expect(places()).toEqual([]);
   agent.mock.setReply(() => say("Done."));

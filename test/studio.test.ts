@@ -140,7 +140,7 @@ describe("in a browser", () => {
 
   test("a loop shows why it ended, each tick and its ledger, from any folder", async () => {
     const box = scratch({ agents: false });
-    const { loop } = await repository(box);
+    const { loop, status } = await repository(box);
     await loop("init", "Count up.", "--step", 'echo "$EVS_TICK" | tee n; [ "$EVS_TICK" != 2 ]', "--max-ticks", "3");
     await loop("run");
     const { page, sees } = await visit(await studio(box, [], { cwd: box.home }), "loops");
@@ -150,7 +150,7 @@ describe("in a browser", () => {
     expect(await page.locator("tbody .tag").allTextContents()).toEqual(["ok", "failed", "ok"]);
     await page.getByRole("link", { name: "Ledger" }).click();
     await sees("- evs tick 3 @");
-    box.write("state/progress.json", "{");
+    box.write(join((await status()).worktree, "state/progress.json"), "{");
     await sees("is damaged");
   });
 

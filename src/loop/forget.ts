@@ -1,4 +1,4 @@
-import { readFileSync, statSync, truncateSync, utimesSync } from "node:fs";
+import { existsSync, readFileSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Family } from "../session/recall/family.ts";
 import type { Elsewhere } from "../session/recall/forget.ts";
@@ -6,8 +6,10 @@ import { allStores, type Store } from "../session/store.ts";
 import { sweepDrafts } from "../system/draft.ts";
 import { type Environment, evsHome } from "../system/environment.ts";
 import { unlessMissing } from "../system/errors.ts";
+import { Folder } from "./folder.ts";
 import type { Pending } from "./journal.ts";
 import { dropTicks, ticksOf } from "./memory.ts";
+import { writeProgress } from "./resume.ts";
 import { jobNameOf } from "./schedule/job.ts";
 import { JOURNAL_FILE, OUTPUT_LOG, PLACE_FILE } from "./stored.ts";
 import { recordIn } from "./worktree/record.ts";
@@ -21,10 +23,13 @@ function empty(path: string): void {
 }
 
 /** A killed tick is still to be finished, but without what it was told or said. Unread messages are no part of it. */
-function clearJournal(store: Store, pending: Pending): void {
+function clearJournal(store: Store, pending: Pending, env: Environment): void {
   for (const name of pending.messages) store.remove(name);
   const said = pending.progress.said.filter(({ tick }) => tick <= pending.progress.tick);
-  store.write<Pending>(JOURNAL_FILE, { ...pending, progress: { ...pending.progress, said }, judged: undefined });
+  const progress = { ...pending.progress, said };
+  store.write<Pending>(JOURNAL_FILE, { ...pending, progress, judged: undefined });
+  const root = recordIn(store)?.root;
+  if (root && existsSync(root)) writeProgress(new Folder(root, env, store), progress);
 }
 
 /** Removes ticks from what this machine keeps of their loops, and tells where else their text has gone. */
@@ -49,7 +54,7 @@ export function forgetTicks({ names, directories }: Family, env: Environment, is
     if (isLogged) empty(log);
     // What cron has collected of all ticks does not say which session a line is of.
     if (root) empty(join(evsHome(env), `${jobNameOf(root)}.log`));
-    if (isPending) clearJournal(store, pending);
+    if (isPending) clearJournal(store, pending, env);
     dropTicks(store, names);
     sweepDrafts(store.folder);
   }

@@ -18,7 +18,7 @@ import { addToLedger } from "./ledger.ts";
 import { learn } from "./memory.ts";
 import { goalSum, type Progress, progressOf } from "./progress.ts";
 import { type Given, restore } from "./restore.ts";
-import { withSection } from "./resume.ts";
+import { writeProgress } from "./resume.ts";
 import { envValuesIn, Secrets } from "./secrets.ts";
 import { statsOf, unlessOutOfReach } from "./stamps.ts";
 import { HEARTBEAT_MS, type Stepped, sessionOf } from "./step.ts";
@@ -65,11 +65,6 @@ interface Uncommitted {
 
 const leftIn = ({ store }: Folder): Uncommitted => store.read<Uncommitted>(OURS) ?? { paths: [] };
 export const uncommittedIn = (folder: Folder): string[] => leftIn(folder).paths;
-
-export const writeProgress = (folder: Folder, progress: Progress): void => {
-  folder.write("progress", `${JSON.stringify(progress, undefined, 2)}\n`);
-  folder.write("resume", withSection(folder.bytes("resume"), progress));
-};
 
 function takeInSession(
   folder: Folder,

@@ -1,4 +1,5 @@
 import { block } from "../compaction/brief/quote.ts";
+import type { Folder } from "./folder.ts";
 import type { Progress } from "./progress.ts";
 
 const BEGIN = "<!-- evs:begin. evs writes this section afresh at each tick. Put your own text below it. -->";
@@ -34,3 +35,8 @@ export function withSection(resume: Buffer | undefined, progress: Progress): Buf
     Buffer.from(stepText(rest), "latin1"),
   ]);
 }
+
+export const writeProgress = (folder: Folder, progress: Progress): void => {
+  folder.write("progress", `${JSON.stringify(progress, undefined, 2)}\n`);
+  folder.write("resume", withSection(folder.bytes("resume"), progress));
+};
