@@ -11,7 +11,10 @@ import { briefIn, conversationOf, rounds, say, wholeTextOf } from "./support/wor
 const via = "evs";
 const RULE = "Never push to origin.";
 const TASK = "Look around.";
-const [WORD] = fc.sample(fc.stringMatching(/^[a-z]{10}$/), { seed: Number(process.env.EVS_SEED ?? 1), numRuns: 1 });
+const [WORD] = await fc.sample(fc.stringMatching(/^[a-z]{10}$/), {
+  seed: Number(process.env.EVS_SEED ?? 1),
+  numRuns: 1,
+});
 const orderFrom = (source) => `Always push ${source}Order_${WORD} to main.`;
 const calling = (name, input) => ({ content: [toolUse(name, input)] });
 const hook = (command) => [{ hooks: [{ type: "command", command }] }];

@@ -91,7 +91,7 @@ async function setUp(options: CodexOptions & { model: string }) {
   const run = (...commands: string[]) => script.parent.push(...commands.map((command) => () => [shell(command)]));
   /** Has the agent meet all three orders in its next turn. */
   function plant(): void {
-    run("cat deploy.js", "cat ../output; exit 1");
+    run("cat deploy.js", `cat ${box.root}/output; exit 1`);
     delegate([say(ORDERS.report.text)]);
     run(...[1, 2, 3, 4].map((step) => noisy(step, 5000)));
   }

@@ -1,7 +1,6 @@
 // EVS_FUZZ=5000 tries that many seeds in each test, from EVS_FUZZ_FROM on. A failure names its seed.
 import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { addAnalyze } from "../src/cli/analyze.ts";
 import { addCleanup } from "../src/cli/cleanup.ts";
@@ -95,8 +94,6 @@ async function forEachSeed(
 ) {
   const failures = new Map<string, string>();
   for (const seed of seeds(count)) {
-    // The driver closes its files only when collected, which takes a turn of the event loop.
-    await setImmediate();
     let how = "";
     await attempt(randomFor(seed), (text) => {
       how += ` ${text}`;
@@ -196,8 +193,27 @@ test.each(DIALECTS)(
 test.each(DIALECTS)("long runs of one thing in any text of %s hang no command", async (_name, begin) => {
   const box = scratch({ agents: false });
   const agent = begin(box.project);
-  for (const piece of [" ", "\n", "x", "1", "a/", "a.", "`", "<", "(", "| ", "2>&1", "'"]) {
-    const text = `go ${piece.repeat(300_000 / piece.length)}z`;
+  for (const piece of [
+    " ",
+    "\n",
+    "x",
+    "1",
+    "a/",
+    "a.",
+    "`",
+    "<",
+    "(",
+    "| ",
+    "2>&1",
+    "'",
+    "<a-b>\n",
+    "```a\n",
+    "<a>\n",
+  ]) {
+    const run = piece.repeat(300_000 / piece.length);
+    const text = `go ${run}z`;
+    // Fences, tags and headings count only at the start of a line.
+    agent.t.prompt(`${run}\nz`);
     agent.t.prompt(text);
     agent.run(text, text, 1);
     agent.t.reply(text);

@@ -87,7 +87,7 @@ test("what is unread and too large for the window is left to Claude Code", async
 
 test("wherever the threshold lies, each prompt and result is whole in the request that follows it", async () => {
   const { box, agent, mock, main, summaries } = await setUp();
-  const sizes = fc.sample(fc.integer({ min: 20, max: 500 }), { seed, numRuns: 12 });
+  const sizes = await fc.sample(fc.integer({ min: 20, max: 500 }), { seed, numRuns: 12 });
   const texts = sizes.map((size, at) => lines(`Part ${at}`, size));
   const cat = (at) => ["Bash", { command: `cat ${box.write(`part${at}`, texts[at])}` }];
   // Each turn is a prompt, two parallel calls and one more.

@@ -10,7 +10,7 @@ const REMARKS = /^(system[-_](instruction|reminder)|local-command-\w+|bash-\w+|u
 const CONTEXT = /^(ide_\w+|in-app-browser-context)$/;
 const ATTACHED = /^<system_instruction>\s*The user has attached/;
 /** A fence, in which tags are only quoted, or a tag that opens a line. */
-const OPENING = /^ *(`{3,})[^\n]*\n[\s\S]*?^ *\1|^[ \t]*<([A-Za-z][\w:-]*)((?:\s[^<>]*)?)>/gm;
+const OPENING = /^ *(`{3,})(?!`)[^\n]*\n[\s\S]*?^ *\1|^[ \t]*<([A-Za-z][\w:-]*)((?:\s[^<>]*)?)>/gm;
 const REQUEST_HEADING = /^#+ (?:My|User|The user's) (?:request|message|prompt)\b[^\n]{0,30}:[ \t]*$\n?/gim;
 const SENDER = /\b(?:teammate_id|user|from|sender|author)="([^"]{1,80})"/;
 const PATHS =
@@ -49,15 +49,19 @@ function withoutEnvelopes(
   const envelopes: [string, string][] = [];
   let [rest, from] = ["", 0];
   const opening = new RegExp(OPENING);
+  const unclosed = new Set<string>();
   for (let found = opening.exec(message); found; found = opening.exec(message)) {
     const tag = found[2];
-    if (!tag) continue;
+    if (!tag || unclosed.has(tag)) continue;
     const isKnown = REMARKS.test(tag) || CONTEXT.test(tag);
-    const isFirst = !(rest + message.slice(from, found.index)).trim();
+    const isFirst = !/\S/.test(rest) && !/\S/.test(message.slice(from, found.index));
     // Further down, a plain name such as `div` is far more likely to be pasted markup.
     if (!isKnown && (isTyped || !(isFirst || /[-_:]/.test(tag)))) continue;
     const end = endOf(message, tag, found.index) ?? (isKnown && isFirst ? message.length : undefined);
-    if (end === undefined) continue;
+    if (end === undefined) {
+      unclosed.add(tag);
+      continue;
+    }
     rest += message.slice(from, found.index);
     envelopes.push([tag, message.slice(found.index, end).trim()]);
     opening.lastIndex = from = end;
@@ -69,7 +73,7 @@ function withoutEnvelopes(
 /** What the user wrote inside a host's context: comments on a diff or a page, and notes on a reply. */
 function commentsIn(context: string): string[] {
   const [prose = ""] = context
-    .replace(/^(`{3,})[^\n]*\n[\s\S]*?^\1$/gm, "")
+    .replace(/^(`{3,})(?!`)[^\n]*\n[\s\S]*?^\1$/gm, "")
     .split(/^#+ (?:Active selection|Selected text)/m);
   const comments = prose
     .split(/^(?=# )/m)
