@@ -9,11 +9,9 @@ for (const name of ["existsSync", "readFileSync", "readdirSync", "readlinkSync"]
   fs[name] = (path, ...rest) => original(String(path).startsWith("/proc/") ? `/no${path}` : path, ...rest);
 }
 
+Object.defineProperty(process, "platform", { value: POSE });
+
 if (POSE === "win32") {
-  // SQLite's binary is chosen by the platform, and has to stay this machine's.
-  const { platform } = process;
-  const isChoosing = () => /currentTarget|requireNative/.test(new Error().stack);
-  Object.defineProperty(process, "platform", { get: () => (isChoosing() ? platform : "win32") });
   // Each file is held by a reader at first.
   const [{ renameSync }, tried] = [fs, new Set()];
   fs.renameSync = (from, to) => {
