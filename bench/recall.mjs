@@ -6,13 +6,13 @@ import { join } from "node:path";
 import { planCompaction } from "../src/compaction/plan.ts";
 import { partsOf } from "../src/history/address.ts";
 import { textOfEntry } from "../src/history/entry.ts";
-import { pieceOf } from "../src/session/eval/needs.ts";
-import { openSession } from "../src/session/open.ts";
-import { withLibrary } from "../src/session/recall/library.ts";
-import { reach } from "../src/session/recall/scope.ts";
-import { subjectOf } from "../src/session/recall/subject.ts";
-import { printRecalled, recallFor } from "../src/session/recall/unasked.ts";
-import { readTranscript } from "../src/session/transcript.ts";
+import { reach } from "../src/recall/scope.ts";
+import { subjectOf } from "../src/recall/subject.ts";
+import { printRecalled, recallFor } from "../src/recall/unasked.ts";
+import { pieceOf } from "../src/reports/eval/needs.ts";
+import { withLibrary } from "../src/transcript/archived/library.ts";
+import { openSession } from "../src/transcript/open.ts";
+import { readTranscript } from "../src/transcript/read.ts";
 import { recordedSessions } from "./recorded.mjs";
 
 /** Threshold and target in tokens. Few recorded sessions pass the defaults twice, so smaller ones are tried too. */

@@ -4,9 +4,9 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { openSession } from "../src/session/open.ts";
-import { Store } from "../src/session/store.ts";
-import { readTranscript } from "../src/session/transcript.ts";
+import { Store } from "../src/state/store.ts";
+import { openSession } from "../src/transcript/open.ts";
+import { readTranscript } from "../src/transcript/read.ts";
 import { toolUse } from "./support/anthropic-messages.ts";
 import { rewind, setUp } from "./support/claude-live.ts";
 import { sequence } from "./support/mock-anthropic.ts";
@@ -28,7 +28,7 @@ test("whatever is rewound and compacted, the digest holds the work of the newest
       maxLength: 24,
     },
   );
-  let crossings = 0;
+  let crossed = 0;
   const property = fc.property(moves, (played) => {
     const t = new ClaudeTranscript();
     const store = new Store(env, t.id);
@@ -63,12 +63,12 @@ test("whatever is rewound and compacted, the digest holds the work of the newest
         const names = branch.map(({ name }) => name);
         expect(digest.dialogue.words.map(({ text }) => text)).toEqual(names);
         expect(digest.work.files.map(({ path }) => path.slice("/project/".length))).toEqual(names);
-        crossings += abandoned.length;
+        crossed += abandoned.length;
       }
     }
   });
   await fc.assert(property, { seed: Number(process.env.EVS_SEED ?? 1), numRuns: 80 });
-  expect(crossings).toBeGreaterThan(100);
+  expect(crossed).toBeGreaterThan(100);
 });
 
 describe("in the terminal", () => {

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { withLibrary } from "../src/session/recall/library.ts";
-import { show } from "../src/session/recall/show.ts";
+import { show } from "../src/recall/show.ts";
+import { withLibrary } from "../src/transcript/archived/library.ts";
 import { corpus } from "./support/corpus.ts";
 import { scratch } from "./support/scratch.ts";
 

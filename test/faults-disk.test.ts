@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { allSessions } from "../src/session/resolve.ts";
+import { allSessions } from "../src/transcript/resolve.ts";
 import { claude } from "./support/claude.ts";
 import {
   compacting,

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, test } from "vitest";
-import { allSessions } from "../src/session/resolve.ts";
+import { allSessions } from "../src/transcript/resolve.ts";
 import { filesUnder } from "./support/census.ts";
 import { claude } from "./support/claude.ts";
 import { codex } from "./support/codex.ts";

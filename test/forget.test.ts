@@ -2,13 +2,13 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
-import { backUpAutomatically } from "../src/session/backup.ts";
-import { benchOf } from "../src/session/bench.ts";
-import { openSession } from "../src/session/open.ts";
-import { recallUnasked } from "../src/session/recall/unasked.ts";
-import { unpack } from "../src/session/recall/unpack.ts";
-import { Store } from "../src/session/store.ts";
-import { readTranscript } from "../src/session/transcript.ts";
+import { recallUnasked } from "../src/recall/unasked.ts";
+import { backUpAutomatically } from "../src/state/backup.ts";
+import { Store } from "../src/state/store.ts";
+import { unpack } from "../src/transcript/archived/unpack.ts";
+import { handleOf } from "../src/transcript/handle.ts";
+import { openSession } from "../src/transcript/open.ts";
+import { readTranscript } from "../src/transcript/read.ts";
 import { toolUse } from "./support/anthropic-messages.ts";
 import { claude } from "./support/claude.ts";
 import { codex } from "./support/codex.ts";
@@ -70,7 +70,7 @@ test("a secret that every feature has stored is nowhere under ~/.evs once it is 
   const { id } = openSession(path);
   await compact(id);
   const recall = async (transcript, key) =>
-    recallUnasked(benchOf(openSession(transcript), await loadConfig(env), env), {
+    recallUnasked(handleOf(openSession(transcript), await loadConfig(env), env), {
       kind: "prompt",
       text: `What is ${key}?`,
     });

@@ -19,17 +19,17 @@ import { addShow } from "../src/cli/show.ts";
 import { addStatus } from "../src/cli/status.ts";
 import { addUndo } from "../src/cli/undo.ts";
 import { statusLine } from "../src/hooks/statusline.ts";
-import { markLive, setMode, setQueuedOrder } from "../src/session/control.ts";
-import { openSession } from "../src/session/open.ts";
-import { setOrigin } from "../src/session/origin.ts";
-import { withLibrary } from "../src/session/recall/library.ts";
-import { planUninstall } from "../src/session/setup/uninstall.ts";
-import { setGauge } from "../src/session/signs.ts";
-import { Store } from "../src/session/store.ts";
-import { saveRun } from "../src/session/supervise/runs.ts";
-import { readTranscript } from "../src/session/transcript.ts";
+import { planUninstall } from "../src/install/uninstall.ts";
+import { markLive, setMode, setQueuedOrder } from "../src/state/control.ts";
+import { saveRun } from "../src/state/runs.ts";
+import { setGauge } from "../src/state/signs.ts";
+import { Store } from "../src/state/store.ts";
 import { UserError } from "../src/system/errors.ts";
 import { LONGEST_LINE_BYTES } from "../src/system/lines.ts";
+import { withLibrary } from "../src/transcript/archived/library.ts";
+import { openSession } from "../src/transcript/open.ts";
+import { setOrigin } from "../src/transcript/origin.ts";
+import { readTranscript } from "../src/transcript/read.ts";
 import { filesUnder } from "./support/census.ts";
 import { DIALECTS, type Dialect, moduleOf } from "./support/dialects.ts";
 import { playClaude, playCodex } from "./support/generate.ts";
@@ -254,7 +254,7 @@ describe("a damaged file of evs's own", () => {
     setGauge(store, { state: "waiting", threshold: 100_000, tokens: 5000 });
     setMode(store, "paused");
     markLive(store, { pid: 2 ** 30, path });
-    setQueuedOrder(store, { kind: "compact", wish: { to: { count: 4000 } } });
+    setQueuedOrder(store, { kind: "compact", request: { to: { count: 4000 } } });
     saveRun({ pid: 2 ** 30, startedAt: "1", agent: "codex", cwd: box.project, reload: "auto", sessionId: id }, env);
 
     /** What each command says. */

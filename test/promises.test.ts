@@ -4,14 +4,13 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
 import { settingsFor } from "../src/config/settings.ts";
-import type { Wish } from "../src/session/compile.ts";
-import type { Order } from "../src/session/control.ts";
-import { openSession } from "../src/session/open.ts";
-import { decide } from "../src/session/order.ts";
-import { restore } from "../src/session/restore.ts";
-import { Store } from "../src/session/store.ts";
-import { readTranscript } from "../src/session/transcript.ts";
-import { carryOut } from "../src/session/write.ts";
+import { decide } from "../src/rewrite/apply.ts";
+import { rewriteFromShell } from "../src/rewrite/shell.ts";
+import { restore } from "../src/rewrite/undo.ts";
+import type { CompactRequest, Order } from "../src/state/control.ts";
+import { Store } from "../src/state/store.ts";
+import { openSession } from "../src/transcript/open.ts";
+import { readTranscript } from "../src/transcript/read.ts";
 import { type Block, blocksOf, textOf as textOfBlocks } from "./support/anthropic-messages.ts";
 import { problemsOf as anthropicProblems } from "./support/anthropic-problems.ts";
 import {
@@ -86,7 +85,7 @@ const AGENTS = {
 };
 
 const budgets = fc.integer({ min: 1000, max: 8000 });
-const wishes: fc.Arbitrary<Wish> = fc.oneof(
+const wishes: fc.Arbitrary<CompactRequest> = fc.oneof(
   budgets.map((count) => ({ to: { count } })),
   fc.record({
     amount: fc.record({
@@ -107,10 +106,10 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
     const path = env.write("session.jsonl", t);
     const session = openSession(path);
     const settings = { ...settingsFor(await loadConfig(env), session.agent.name), model: "none" };
-    const bench = { session, env, settings, store: new Store(env, session.id) };
+    const handle = { session, env, settings, store: new Store(env, session.id) };
     const jsonl = () => readFileSync(path, "utf8");
     return {
-      bench,
+      handle,
       jsonl,
       bytes: () => readFileSync(path),
       parts: () => agent.parts(jsonl()),
@@ -121,13 +120,13 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
         env.write("session.jsonl", ended(String(t), ending));
       },
       async order(order: Order) {
-        const written = await carryOut(bench, order);
+        const written = await rewriteFromShell(handle, order);
         if (written.kind === "written") t.resume(jsonl());
         return written;
       },
     };
   }
-  const compact = (count: number): Order => ({ kind: "compact", wish: { to: { count } } });
+  const compact = (count: number): Order => ({ kind: "compact", request: { to: { count } } });
 
   test("compacting and undoing only add whole records after the old bytes", async () => {
     const env = home();
@@ -152,11 +151,11 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
     const rounds = fc.array(fc.tuple(histories(), endings, wishes), { minLength: 1, maxLength: 2 });
     const property = fc.asyncProperty(rounds, async (generated) => {
       const session = await begin(env);
-      for (const [steps, ending, wish] of generated) {
+      for (const [steps, ending, request] of generated) {
         session.grow(steps, ending);
         const wellFormed = (text: string) => text.replace(/\\ud[89a-f]../g, "\ufffd").toWellFormed();
         const made = session.parts().filter(({ kind }) => kind === "call");
-        if ((await session.order({ kind: "compact", wish })).kind !== "written") continue;
+        if ((await session.order({ kind: "compact", request })).kind !== "written") continue;
 
         const parts = session.parts().filter(({ kind }) => kind !== "standing");
         const kept = parts.filter(({ kind }) => kind === "call");
@@ -183,7 +182,7 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
         expect((await session.order(compact(budget))).kind).toBe("written");
         const parts = session.parts().filter(({ kind }) => kind !== "standing");
         const bytes = parts.reduce((sum, part) => sum + part.bytes, 0);
-        expect(bytes).toBeLessThanOrEqual(budget * session.bench.session.agent.bytesPerToken);
+        expect(bytes).toBeLessThanOrEqual(budget * session.handle.session.agent.bytesPerToken);
         const brief = parts[0]?.text ?? "";
         expect(brief).toContain(FIRST);
         // The headline and the first sentence under it are in every brief, so a quoted one would repeat them.
@@ -225,18 +224,18 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
     const rounds = fc.array(fc.tuple(histories(6), endings, fc.boolean()), { minLength: 2, maxLength: 4 });
     const property = fc.asyncProperty(rounds, budgets, async (generated, budget) => {
       const session = await begin(env);
-      const { bench } = session;
+      const { handle } = session;
       const view = async (options = {}) => {
-        const transcript = readTranscript(bench.session, env, options);
+        const transcript = readTranscript(handle.session, env, options);
         const { context, tokens, compactions, unreadable } = transcript;
-        const compiled = await decide(bench, transcript, compact(budget), { isDryRun: true });
+        const compiled = await decide(handle, transcript, compact(budget), { isDryRun: true });
         return { context, tokens, compactions, unreadable, compiled };
       };
       const expectSame = async () =>
-        expect(await view({ store: bench.store, worthSavingBytes: 0 })).toEqual(await view());
-      const undoing = (from) => restore(bench.session, readTranscript(bench.session, env), from);
+        expect(await view({ store: handle.store, worthSavingBytes: 0 })).toEqual(await view());
+      const undoing = (from) => restore(handle.session, readTranscript(handle.session, env), from);
       const expectSameUndo = () => {
-        if (readTranscript(bench.session, env).compactions.length > 0) expect(undoing(env)).toEqual(undoing(bare));
+        if (readTranscript(handle.session, env).compactions.length > 0) expect(undoing(env)).toEqual(undoing(bare));
       };
       for (const [steps, ending, isUndone] of generated) {
         session.grow(steps, ending);
@@ -247,7 +246,7 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
         expectSameUndo();
         if (isUndone) await session.order({ kind: "undo" });
       }
-      expect(existsSync(join(bench.store.folder, "checkpoint.json"))).toBe(true);
+      expect(existsSync(join(handle.store.folder, "checkpoint.json"))).toBe(true);
     });
     await fc.assert(property, seeded(12));
   });

@@ -1,9 +1,9 @@
 import { appendFileSync, chmodSync, readFileSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { openSession } from "../src/session/open.ts";
-import { subjectOf } from "../src/session/recall/subject.ts";
-import { callTool } from "../src/session/recall/tools.ts";
+import { subjectOf } from "../src/recall/subject.ts";
+import { callTool } from "../src/recall/tools.ts";
+import { openSession } from "../src/transcript/open.ts";
 import { EVS } from "./support/paths.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { callTool } from "../src/session/recall/tools.ts";
+import { callTool } from "../src/recall/tools.ts";
 import { toolUse } from "./support/anthropic-messages.ts";
 import { claude } from "./support/claude.ts";
 import { codex } from "./support/codex.ts";

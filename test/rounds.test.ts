@@ -2,9 +2,9 @@ import { appendFileSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
 import { settingsFor } from "../src/config/settings.ts";
-import { openSession } from "../src/session/open.ts";
-import { Store } from "../src/session/store.ts";
-import { carryOut } from "../src/session/write.ts";
+import { rewriteFromShell } from "../src/rewrite/shell.ts";
+import { Store } from "../src/state/store.ts";
+import { openSession } from "../src/transcript/open.ts";
 import { AGENT_DIALECTS, browse } from "./support/dialects.ts";
 import { scratch } from "./support/scratch.ts";
 import { sizeOf } from "./support/transcripts.ts";
@@ -38,7 +38,7 @@ test.each(AGENT_DIALECTS)(
     const path = env.write("session.jsonl", t);
     const session = openSession(path);
     const settings = { ...settingsFor(await loadConfig(env), name), model: "none" };
-    const bench = { session, env, settings, store: new Store(env, session.id) };
+    const handle = { session, env, settings, store: new Store(env, session.id) };
 
     let jsonl = String(t);
     let brief = "";
@@ -50,7 +50,9 @@ test.each(AGENT_DIALECTS)(
       agent.run(`make table${round}`, "Built.");
       appendFileSync(path, String(t).slice(jsonl.length));
 
-      expect((await carryOut(bench, { kind: "compact", wish: { to: { count: TARGET } } })).kind).toBe("written");
+      expect((await rewriteFromShell(handle, { kind: "compact", request: { to: { count: TARGET } } })).kind).toBe(
+        "written",
+      );
       jsonl = readFileSync(path, "utf8");
       t.resume(jsonl);
       const sent = SENT[name](jsonl);

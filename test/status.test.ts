@@ -2,10 +2,10 @@ import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync, truncateSy
 import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect, test } from "vitest";
-import { setMode } from "../src/session/control.ts";
-import { lastFired, markFired, setGauge } from "../src/session/signs.ts";
-import { Store } from "../src/session/store.ts";
-import { saveRun } from "../src/session/supervise/runs.ts";
+import { setMode } from "../src/state/control.ts";
+import { saveRun } from "../src/state/runs.ts";
+import { lastFired, markFired, setGauge } from "../src/state/signs.ts";
+import { Store } from "../src/state/store.ts";
 import type { Environment } from "../src/system/environment.ts";
 import { notify } from "../src/system/notify.ts";
 import { claude } from "./support/claude.ts";

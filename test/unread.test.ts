@@ -4,10 +4,10 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
 import { keptIn } from "../src/history/context.ts";
-import { benchOf } from "../src/session/bench.ts";
-import { compile } from "../src/session/compile.ts";
-import { openSession } from "../src/session/open.ts";
-import { readTranscript } from "../src/session/transcript.ts";
+import { compile } from "../src/rewrite/compact.ts";
+import { handleOf } from "../src/transcript/handle.ts";
+import { openSession } from "../src/transcript/open.ts";
+import { readTranscript } from "../src/transcript/read.ts";
 import { text, toolUse } from "./support/anthropic-messages.ts";
 import { setUp } from "./support/claude-live.ts";
 import { setUp as onDisk } from "./support/cli.ts";
@@ -134,7 +134,7 @@ test.each([
         const session = openSession(env.write("session.jsonl", t));
         const transcript = readTranscript(session, env);
         const { rewrite } = compile(
-          benchOf(session, config, env),
+          handleOf(session, config, env),
           transcript,
           { to: { count } },
           { isForced: true, windowTokens: 1e6 },

@@ -52,7 +52,7 @@ export interface Agent<Carry = unknown> {
   isBookkeeping(line: Buffer): boolean;
 
   /** Runs the user's hooks for a compaction, where the agent would not. It throws if one of them forbids it. */
-  runHooks?(session: Session, occasion: HookOccasion, env: Environment): Promise<HookResults>;
+  runHooks?(session: Session, call: HookCall, env: Environment): Promise<HookResults>;
 
   /** Whether a model's name is one that only this agent's provider has. */
   ownsModel(name: string): boolean;
@@ -150,7 +150,7 @@ export interface Supplement {
   removed: ReadonlySet<Address>;
 }
 
-export interface HookOccasion {
+export interface HookCall {
   isAutomatic: boolean;
   model?: string;
   /** Those that the agent was started with, where they are known. */

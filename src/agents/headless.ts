@@ -3,7 +3,7 @@ import type { Fields } from "../system/json.ts";
 import type { Launch, Session } from "./agent.ts";
 
 /** One piece of work for an agent with nobody at the keyboard. */
-export interface Errand {
+export interface HeadlessTask {
   /** What it should know first. It quotes tools and files, so it must not count as the user's words. */
   boot: string;
   prompt: string;
@@ -18,7 +18,7 @@ export interface Errand {
 
 export type Trouble =
   | { kind: "usage-limit"; text: string; resetsAtMs?: number }
-  /** `api` passes by itself, `account` only with the user's help. `limit` is one of the errand's own. */
+  /** `api` passes by itself, `account` only with the user's help. `limit` is one of the task's own. */
   | { kind: "api" | "account" | "limit" | "failed"; text: string };
 
 /** What a run has shown so far. */
@@ -45,6 +45,6 @@ export interface Headless {
   catchUp?(session: Session): void;
 }
 
-export type StartHeadless = (errand: Errand, dist: string, env: Environment) => Promise<Headless>;
+export type StartHeadless = (task: HeadlessTask, dist: string, env: Environment) => Promise<Headless>;
 
 export const newReport = (): Report => ({ said: "", isOver: false, tokens: 0, denied: [] });

@@ -1,14 +1,14 @@
 import type { Command } from "@commander-js/extra-typings";
 import { plural } from "../history/text.ts";
 import { formatTokens } from "../history/tokens.ts";
-import { type Analysis, analyze } from "../session/analyze.ts";
-import type { Share } from "../session/shares.ts";
+import { type Analysis, analyze } from "../reports/analyze.ts";
+import type { Share } from "../reports/shares.ts";
 import type { Environment } from "../system/environment.ts";
 import { shellWord } from "../system/terminal.ts";
-import { agentOption, benchFor, warnOfDamage } from "./bench.ts";
 import { count } from "./finding.ts";
 import { type Look, lookFor, within } from "./look.ts";
 import { printJson, writeBytes } from "./output.ts";
+import { agentOption, handleFor, warnOfDamage } from "./session-argument.ts";
 
 const BAR_CELLS = 20;
 const NAME_CELLS = 34;
@@ -98,7 +98,7 @@ export function addAnalyze(program: Command, env: Environment): void {
     .option("--json", "report as JSON")
     .addOption(agentOption())
     .action(async (ref, flags) => {
-      const analysis = analyze(await benchFor(ref, flags, env), flags.top);
+      const analysis = analyze(await handleFor(ref, flags, env), flags.top);
       warnOfDamage({ unreadable: analysis.unreadableLines });
       if (flags.json) printJson(analysis);
       else writeBytes(reportOf(analysis, shellWord(ref ?? analysis.id), flags.top, lookFor(env)));

@@ -1,6 +1,6 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { plural } from "../history/text.ts";
-import { bury, deadRuns } from "../session/supervise/heal.ts";
+import { bury, deadRuns } from "../supervisor/heal.ts";
 import type { Environment } from "../system/environment.ts";
 import { print, printJson } from "./output.ts";
 

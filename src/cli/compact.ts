@@ -5,8 +5,8 @@ import { type Command, Option } from "@commander-js/extra-typings";
 import { type Amount, MODEL_PATTERN, parseSize, type Size, SMALLEST_TARGET } from "../config/sizes.ts";
 import type { Environment } from "../system/environment.ts";
 import { unlessMissing, usageError } from "../system/errors.ts";
-import { agentOption, benchFor } from "./bench.ts";
 import { runOrder } from "./report.ts";
+import { agentOption, handleFor } from "./session-argument.ts";
 
 /** With the ref left out, the first word may be the amount. An id's prefix is longer than this. */
 const BARE_AMOUNT = /^(\d{1,3}|[\d.]+[%k])$/;
@@ -94,7 +94,7 @@ export function addCompact(program: Command, env: Environment): void {
       if (flags.model !== undefined && !MODEL_PATTERN.test(flags.model))
         throw usageError(`--model is "${flags.model}", but must be a name such as haiku, or none.`);
       const to = flags.to === undefined ? undefined : targetOf(flags.to);
-      const wish = {
+      const request = {
         to,
         amount: amountOf(word, flags),
         summary: summaryOf(flags, env),
@@ -102,8 +102,8 @@ export function addCompact(program: Command, env: Environment): void {
         model: flags.model,
       };
       await runOrder(
-        await benchFor(ref, flags, env, true),
-        { kind: "compact", wish, backup: flags.backup },
+        await handleFor(ref, flags, env, true),
+        { kind: "compact", request, backup: flags.backup },
         ref,
         flags,
       );

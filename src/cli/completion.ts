@@ -1,7 +1,7 @@
 import { Argument, type Command } from "@commander-js/extra-typings";
-import { listSessions } from "../session/listing.ts";
-import { pinsOf } from "../session/pins.ts";
 import type { Environment } from "../system/environment.ts";
+import { listSessions } from "../transcript/listing.ts";
+import { pinsOf } from "../transcript/pins.ts";
 import { FILES, type Offer, pathsOnly, type Values } from "./complete.ts";
 import { print } from "./output.ts";
 

@@ -2,11 +2,11 @@ import type { Command } from "@commander-js/extra-typings";
 import type { Session } from "../agents/agent.ts";
 import { plural } from "../history/text.ts";
 import { estimate, formatTokens } from "../history/tokens.ts";
-import { droppedFrom } from "../session/dropped.ts";
-import { readTranscript, type Transcript } from "../session/transcript.ts";
+import { droppedFrom } from "../reports/dropped.ts";
 import type { Environment } from "../system/environment.ts";
-import { agentOption, benchFor, warnOfDamage } from "./bench.ts";
+import { readTranscript, type Transcript } from "../transcript/read.ts";
 import { print, printJson } from "./output.ts";
+import { agentOption, handleFor, warnOfDamage } from "./session-argument.ts";
 
 function listDropped(session: Session, transcript: Transcript, env: Environment, asJson: boolean | undefined): void {
   const dropped = droppedFrom(session, transcript, env);
@@ -34,7 +34,7 @@ export function addContext(program: Command, env: Environment): void {
     .option("--json", "report as JSON")
     .addOption(agentOption())
     .action(async (ref, flags) => {
-      const { session, store } = await benchFor(ref, flags, env);
+      const { session, store } = await handleFor(ref, flags, env);
       const transcript = readTranscript(session, env, { store, skipsDigest: true });
       if (flags.dropped) return listDropped(session, transcript, env, flags.json);
       const { agent, id, path } = session;

@@ -1,7 +1,7 @@
 import type { Command } from "@commander-js/extra-typings";
 import type { Finding } from "../agents/setup.ts";
 import { plural } from "../history/text.ts";
-import { examineAll, type Section } from "../session/setup/doctor.ts";
+import { examineAll, type Section } from "../install/doctor.ts";
 import type { Environment } from "../system/environment.ts";
 import { distFolder } from "../system/launcher.ts";
 import { print, printJson, withShortPaths } from "./output.ts";

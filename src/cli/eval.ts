@@ -6,13 +6,13 @@ import { AGENTS } from "../agents/agents.ts";
 import { parseSize, SMALLEST_TARGET } from "../config/sizes.ts";
 import { plural } from "../history/text.ts";
 import { formatTokens } from "../history/tokens.ts";
-import { MEASURES } from "../session/eval/needs.ts";
-import { METHODS, replay, scoreOf, type Trial } from "../session/eval/replay.ts";
-import { openSession } from "../session/open.ts";
-import { startedHere } from "../session/project.ts";
-import { resolveSession } from "../session/resolve.ts";
+import { MEASURES } from "../reports/eval/needs.ts";
+import { METHODS, replay, scoreOf, type Trial } from "../reports/eval/replay.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError, usageError } from "../system/errors.ts";
+import { openSession } from "../transcript/open.ts";
+import { startedHere } from "../transcript/project.ts";
+import { resolveSession } from "../transcript/resolve.ts";
 import { print, printJson, warn } from "./output.ts";
 import { bar, draw } from "./progress.ts";
 

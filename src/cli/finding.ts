@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option, type OptionValues } from "@commander-js/extra-typings";
 import type { Session } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
-import { discoverSession, type Search } from "../session/discover.ts";
-import { pathOf, resolveSession } from "../session/resolve.ts";
 import type { Environment } from "../system/environment.ts";
+import { discoverSession, type Search } from "../transcript/discover.ts";
+import { pathOf, resolveSession } from "../transcript/resolve.ts";
 
 /** EverSession's flags for saying where to look for a session. */
 export interface Where {

@@ -1,12 +1,12 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { megabytes, plural } from "../history/text.ts";
 import { forgetTicks } from "../loop/forget.ts";
-import { admit, type Choice, forget, type Report } from "../session/recall/forget.ts";
-import { resolveSubject } from "../session/recall/subject.ts";
+import { admit, type Choice, forget, type Report } from "../recall/forget/forget.ts";
+import { resolveSubject } from "../recall/subject.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
-import { agentOption } from "./bench.ts";
 import { print, printJson } from "./output.ts";
+import { agentOption } from "./session-argument.ts";
 
 const HOURS: Readonly<Record<string, number>> = { h: 1, d: 24, w: 168 };
 

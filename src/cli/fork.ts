@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
 import type { Command } from "@commander-js/extra-typings";
 import { plural } from "../history/text.ts";
-import { fork } from "../session/fork.ts";
+import { fork } from "../rewrite/fork.ts";
 import type { Environment } from "../system/environment.ts";
-import { warnOfDamage } from "./bench.ts";
 import { placeOf, sessionWhere, withWhere } from "./finding.ts";
 import { print, printJson } from "./output.ts";
+import { warnOfDamage } from "./session-argument.ts";
 
 export function addFork(program: Command, env: Environment): void {
   const command = program

@@ -3,16 +3,16 @@ import { type Command, Option } from "@commander-js/extra-typings";
 import type { Driver } from "../agents/driver.ts";
 import { DRIVERS, driverNamed } from "../agents/drivers.ts";
 import { formatTokens } from "../history/tokens.ts";
-import { handOff } from "../session/handoff.ts";
-import { directoryOf } from "../session/open.ts";
-import { inProject } from "../session/project.ts";
-import { workingTreeAt } from "../session/repository.ts";
+import { handOff } from "../rewrite/handoff.ts";
 import type { Environment } from "../system/environment.ts";
 import { isWindows } from "../system/platform.ts";
+import { workingTreeAt } from "../system/repository-identity.ts";
 import { shellWord } from "../system/terminal.ts";
-import { agentOption, benchFor } from "./bench.ts";
+import { directoryOf } from "../transcript/open.ts";
+import { inProject } from "../transcript/project.ts";
 import { isTerminal, print, printJson, warn, wordsAfterDashes } from "./output.ts";
 import { runAgent } from "./run.ts";
+import { agentOption, handleFor } from "./session-argument.ts";
 
 export function addHandoff(program: Command, env: Environment): void {
   program
@@ -34,7 +34,7 @@ export function addHandoff(program: Command, env: Environment): void {
       const given = wordsAfterDashes() ?? rest;
       const ref = given.length > rest.length ? undefined : first;
       const driver = driverNamed(flags.to) as Driver;
-      const found = await benchFor(ref, flags, env, true);
+      const found = await handleFor(ref, flags, env, true);
       // The work goes on where it was done, which is also where recall looks.
       const directory = directoryOf(found.session);
       // Another worktree is of the same project, but has other files.

@@ -1,12 +1,12 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { loadConfig } from "../config/load.ts";
 import { settingsFor } from "../config/settings.ts";
-import * as keeps from "../session/keeps.ts";
-import { resolveSession } from "../session/resolve.ts";
+import * as keeps from "../recall/keeps.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError, usageError } from "../system/errors.ts";
-import { agentOption } from "./bench.ts";
+import { resolveSession } from "../transcript/resolve.ts";
 import { print, printJson, warn } from "./output.ts";
+import { agentOption } from "./session-argument.ts";
 
 /** Listing and dropping work on the project's keeps where no session is at hand. Adding never guesses. */
 async function keeperFor(

@@ -1,12 +1,12 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import type { Session } from "../agents/agent.ts";
 import type { Fault } from "../agents/inspector.ts";
-import { lint } from "../session/repair/lint.ts";
-import { carryOut } from "../session/write.ts";
+import { lint } from "../rewrite/repair/lint.ts";
+import { rewriteFromShell } from "../rewrite/shell.ts";
 import type { Environment } from "../system/environment.ts";
 import { shellWord } from "../system/terminal.ts";
-import { agentOption, benchFor } from "./bench.ts";
 import { print, printError, printJson } from "./output.ts";
+import { agentOption, handleFor } from "./session-argument.ts";
 
 const MOST_SHOWN = 50;
 
@@ -40,13 +40,14 @@ export function addLint(program: Command, env: Environment): void {
     .addOption(agentOption())
     .addOption(new Option("--force").hideHelp())
     .action(async (ref, flags) => {
-      const bench = await benchFor(ref, flags, env, flags.fix);
-      const { session } = bench;
+      const handle = await handleFor(ref, flags, env, flags.fix);
+      const { session } = handle;
       const { faults, repair, transcript } = lint(session, env);
       const rewrite = repair();
       const needsRepair = rewrite !== undefined;
       const isWritten = needsRepair && flags.fix && !flags.dryRun;
-      if (isWritten) await carryOut(bench, { kind: "repair", rewrite, backup: flags.backup }, { known: transcript });
+      if (isWritten)
+        await rewriteFromShell(handle, { kind: "repair", rewrite, backup: flags.backup }, { known: transcript });
       const left = isWritten ? lint(session, env).faults : faults;
       process.exitCode = count(left, "error") > 0 ? 1 : 0;
       const result = isWritten ? "written" : needsRepair ? "repairable" : "nothing-to-do";

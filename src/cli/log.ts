@@ -1,9 +1,9 @@
 import type { Command } from "@commander-js/extra-typings";
-import { type Logged, readLog } from "../session/log.ts";
+import { type Logged, readLog } from "../state/log.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
-import { agentOption, benchFor } from "./bench.ts";
 import { print, printJson } from "./output.ts";
+import { agentOption, handleFor } from "./session-argument.ts";
 
 function lineOf(logged: Logged): string {
   const start = `${logged.ts} ${logged.event} result=${logged.result}`;
@@ -27,7 +27,7 @@ export function addLog(program: Command, env: Environment): void {
     .action(async (ref, flags) => {
       if (!/^[1-9]\d*$/.test(flags.tail))
         throw usageError(`--tail is "${flags.tail}", but must be a number such as 20.`);
-      const { store } = await benchFor(ref, flags, env);
+      const { store } = await handleFor(ref, flags, env);
       const events = readLog(store).slice(flags.all ? 0 : -Number(flags.tail));
       if (flags.json) printJson(events);
       else print(events.map(lineOf).join("\n") || "Nothing has been logged for this session.");

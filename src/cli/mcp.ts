@@ -1,11 +1,11 @@
 import type { Command } from "@commander-js/extra-typings";
 import { AGENTS } from "../agents/agents.ts";
-import { directoryOf } from "../session/open.ts";
-import { subjectOf } from "../session/recall/subject.ts";
-import { type Caller, callTool } from "../session/recall/tools.ts";
-import { allSessions } from "../session/resolve.ts";
+import { subjectOf } from "../recall/subject.ts";
+import { type Caller, callTool } from "../recall/tools.ts";
 import type { Environment } from "../system/environment.ts";
 import { type Fields, string } from "../system/json.ts";
+import { directoryOf } from "../transcript/open.ts";
+import { allSessions } from "../transcript/resolve.ts";
 
 /** Codex names its thread with each call, and may start the server anywhere. Other clients start it in the project. */
 function callerOf(meta: Fields, env: Environment): Caller {

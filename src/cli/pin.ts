@@ -1,9 +1,9 @@
 import { type Command, Option } from "@commander-js/extra-typings";
-import { addPin as add, checkPinName, dropPin } from "../session/pinning.ts";
-import { checkPins, type Pin, pinsOf } from "../session/pins.ts";
-import { pathOf } from "../session/resolve.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
+import { addPin as add, checkPinName, dropPin } from "../transcript/pinning.ts";
+import { checkPins, type Pin, pinsOf } from "../transcript/pins.ts";
+import { pathOf } from "../transcript/resolve.ts";
 import { sessionWhere, withWhere } from "./finding.ts";
 import { print, printJson } from "./output.ts";
 

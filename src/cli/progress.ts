@@ -1,5 +1,5 @@
 import { writeSync } from "node:fs";
-import type { Waiting } from "../session/notes.ts";
+import type { Waiting } from "../recall/notes.ts";
 import { printable } from "../system/terminal.ts";
 
 const CELLS = 20;

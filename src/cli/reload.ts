@@ -1,10 +1,10 @@
 import type { Command } from "@commander-js/extra-typings";
 import { AGENTS } from "../agents/agents.ts";
-import { inProject } from "../session/project.ts";
-import { resolveSession } from "../session/resolve.ts";
-import { allRuns, isAlive, type Run, setReloadAsked } from "../session/supervise/runs.ts";
+import { allRuns, isAlive, type Run, setReloadAsked } from "../state/runs.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError, usageError } from "../system/errors.ts";
+import { inProject } from "../transcript/project.ts";
+import { resolveSession } from "../transcript/resolve.ts";
 import { print } from "./output.ts";
 
 async function runFor(ref: string | undefined, env: Environment): Promise<Run> {

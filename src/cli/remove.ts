@@ -1,8 +1,8 @@
 import { type Command, Option } from "@commander-js/extra-typings";
-import { addressesOf, parseLines } from "../session/repair/remove.ts";
+import { addressesOf, parseLines } from "../rewrite/repair/remove.ts";
 import type { Environment } from "../system/environment.ts";
-import { agentOption, benchFor } from "./bench.ts";
 import { runOrder } from "./report.ts";
+import { agentOption, handleFor } from "./session-argument.ts";
 
 export function addRemove(program: Command, env: Environment): void {
   program
@@ -20,8 +20,8 @@ export function addRemove(program: Command, env: Environment): void {
     .action(async (first, second, flags) => {
       const [ref, lines] = second === undefined ? [undefined, first] : [first, second];
       const removal = { lines: parseLines(lines), takesResponses: flags.preserveTurns };
-      const bench = await benchFor(ref, flags, env, true);
-      const { addresses, transcript } = addressesOf(bench, removal);
-      await runOrder(bench, { kind: "remove", addresses, backup: flags.backup }, ref, flags, transcript);
+      const handle = await handleFor(ref, flags, env, true);
+      const { addresses, transcript } = addressesOf(handle, removal);
+      await runOrder(handle, { kind: "remove", addresses, backup: flags.backup }, ref, flags, transcript);
     });
 }

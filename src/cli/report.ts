@@ -1,14 +1,14 @@
 import type { Rewrite } from "../history/context.ts";
 import { oneLine, plural } from "../history/text.ts";
 import { formatTokens } from "../history/tokens.ts";
-import type { Bench } from "../session/bench.ts";
-import type { Order } from "../session/control.ts";
-import type { Transcript } from "../session/transcript.ts";
-import { carryOut, rehearse, type Written } from "../session/write.ts";
+import { dryRun, rewriteFromShell, type Written } from "../rewrite/shell.ts";
+import type { Order } from "../state/control.ts";
 import { shellWord } from "../system/terminal.ts";
-import { warnOfDamage } from "./bench.ts";
+import type { SessionHandle } from "../transcript/handle.ts";
+import type { Transcript } from "../transcript/read.ts";
 import { print, printJson, warn } from "./output.ts";
 import { showWait } from "./progress.ts";
+import { warnOfDamage } from "./session-argument.ts";
 
 function factsOf(written: Written): object {
   if (written.kind === "queued") return {};
@@ -42,7 +42,7 @@ function contentsOf(rewrite: Rewrite): string {
   }
 }
 
-function sentencesOf({ session }: Bench, written: Written, ref: string): string[] {
+function sentencesOf({ session }: SessionHandle, written: Written, ref: string): string[] {
   if (written.kind === "queued")
     return [`Queued: this session is running in ${session.agent.label}, which will do it at its next safe point.`];
   if (written.kind === "nothing-to-do")
@@ -64,16 +64,16 @@ function sentencesOf({ session }: Bench, written: Written, ref: string): string[
 
 /** Carries out or rehearses an order, and says what came of it. */
 export async function runOrder(
-  bench: Bench,
+  handle: SessionHandle,
   order: Order,
   ref: string | undefined,
   options: { dryRun?: true; json?: true },
   known?: Transcript,
 ): Promise<void> {
-  const written = await (options.dryRun ? rehearse : carryOut)(bench, order, { waiting: showWait, known });
-  const { agent, id, path } = bench.session;
+  const written = await (options.dryRun ? dryRun : rewriteFromShell)(handle, order, { waiting: showWait, known });
+  const { agent, id, path } = handle.session;
   if ("transcript" in written) warnOfDamage(written.transcript);
   if ("warnings" in written) for (const warning of written.warnings) warn(warning);
   if (options.json) printJson({ result: written.kind, agent: agent.name, id, path, ...factsOf(written) });
-  else print(sentencesOf(bench, written, shellWord(ref && ref !== "last" ? ref : id)).join("\n"));
+  else print(sentencesOf(handle, written, shellWord(ref && ref !== "last" ? ref : id)).join("\n"));
 }

@@ -4,17 +4,17 @@ import type { Driver } from "../agents/driver.ts";
 import { DRIVERS } from "../agents/drivers.ts";
 import { loadConfig } from "../config/load.ts";
 import { type Reload, settingsFor } from "../config/settings.ts";
-import { leftQueued } from "../session/control.ts";
-import { refreshInstalled } from "../session/setup/own-files.ts";
-import { bury, deadRuns } from "../session/supervise/heal.ts";
-import { type Ended, supervise } from "../session/supervise/supervisor.ts";
-import { carryOut } from "../session/write.ts";
+import { refreshInstalled } from "../install/own-files.ts";
+import { rewriteFromShell } from "../rewrite/shell.ts";
+import { leftQueued } from "../state/control.ts";
+import { bury, deadRuns } from "../supervisor/heal.ts";
+import { type Ended, supervise } from "../supervisor/supervisor.ts";
 import type { Environment } from "../system/environment.ts";
 import { messageOf, usageError } from "../system/errors.ts";
 import { distFolder } from "../system/launcher.ts";
 import { refuseOnWindows } from "../system/platform.ts";
-import { benchFor } from "./bench.ts";
 import { isTerminal, print, warn } from "./output.ts";
+import { handleFor } from "./session-argument.ts";
 
 /** Takes out `--reload`, which is ours. */
 function withoutReload(args: readonly string[], reload?: Reload): { args: string[]; reload?: Reload } {
@@ -30,9 +30,9 @@ function withoutReload(args: readonly string[], reload?: Reload): { args: string
 /** The end of a session is a safe point too. */
 async function finishQueued({ pid, sessions }: Ended, env: Environment): Promise<void> {
   for (const { path, order } of leftQueued(pid, sessions, env))
-    await carryOut(
-      await benchFor(path, {}, env),
-      order.kind === "compact" ? { ...order, wish: { ...order.wish, model: "none" } } : order,
+    await rewriteFromShell(
+      await handleFor(path, {}, env),
+      order.kind === "compact" ? { ...order, request: { ...order.request, model: "none" } } : order,
     );
 }
 

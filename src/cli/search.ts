@@ -1,17 +1,17 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { plural } from "../history/text.ts";
-import { accountsOfShell } from "../session/account.ts";
-import { enclosingAccounts } from "../session/recall/enclosing.ts";
-import { withLibrary } from "../session/recall/library.ts";
-import { listHits } from "../session/recall/print.ts";
-import type { Scope } from "../session/recall/scope.ts";
-import { type Found, search } from "../session/recall/search.ts";
-import { resolveSubject } from "../session/recall/subject.ts";
+import { enclosingAccounts } from "../recall/enclosing.ts";
+import { listHits } from "../recall/print.ts";
+import type { Scope } from "../recall/scope.ts";
+import { type Found, search } from "../recall/search.ts";
+import { resolveSubject } from "../recall/subject.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
-import { agentOption } from "./bench.ts";
+import { accountsOfShell } from "../transcript/account.ts";
+import { withLibrary } from "../transcript/archived/library.ts";
 import { lookFor } from "./look.ts";
 import { isTerminal, print, printJson, warn, writeBytes } from "./output.ts";
+import { agentOption } from "./session-argument.ts";
 import { watcher } from "./watcher.ts";
 
 const MOST_HITS = 1000;

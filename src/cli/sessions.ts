@@ -2,13 +2,13 @@ import { basename } from "node:path";
 import type { Command } from "@commander-js/extra-typings";
 import { labelOf } from "../history/address.ts";
 import { megabytes, plural } from "../history/text.ts";
-import { type Listing, listSessions } from "../session/listing.ts";
-import { resolveSession } from "../session/resolve.ts";
 import type { Environment } from "../system/environment.ts";
-import { agentOption } from "./bench.ts";
+import { type Listing, listSessions } from "../transcript/listing.ts";
+import { resolveSession } from "../transcript/resolve.ts";
 import { count } from "./finding.ts";
 import { lookFor, within } from "./look.ts";
 import { isTerminal, print, printJson, writeBytes } from "./output.ts";
+import { agentOption } from "./session-argument.ts";
 
 const SCREENFUL = 20;
 const PROJECT_CELLS = 18;

@@ -1,13 +1,13 @@
 import { type Command, Option } from "@commander-js/extra-typings";
 import { plural } from "../history/text.ts";
-import { enclosingAccounts } from "../session/recall/enclosing.ts";
-import { withLibrary } from "../session/recall/library.ts";
-import { archivedFile, parseAddress, rangeOf, type Shown, show } from "../session/recall/show.ts";
-import { addressee, resolveSubject, type Subject } from "../session/recall/subject.ts";
+import { enclosingAccounts } from "../recall/enclosing.ts";
+import { archivedFile, parseAddress, rangeOf, type Shown, show } from "../recall/show.ts";
+import { addressee, resolveSubject, type Subject } from "../recall/subject.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
-import { agentOption } from "./bench.ts";
+import { withLibrary } from "../transcript/archived/library.ts";
 import { isTerminal, print, printJson, warn, writeBytes } from "./output.ts";
+import { agentOption } from "./session-argument.ts";
 import { watcher } from "./watcher.ts";
 
 /** Byte for byte, except that a terminal is sent no control character. */

@@ -2,13 +2,13 @@ import { type Command, InvalidArgumentError, Option } from "@commander-js/extra-
 import { loadConfig } from "../config/load.ts";
 import { parseSize, type Size, tokensOf } from "../config/sizes.ts";
 import { USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
-import { type Bench, benchOf } from "../session/bench.ts";
-import { discoverSession } from "../session/discover.ts";
-import { gaugeOf } from "../session/signs.ts";
-import { BAR_CELLS, barOf, formatStatus, isOver, type Status, statusOf } from "../session/status.ts";
-import { Follower } from "../session/transcript.ts";
+import { BAR_CELLS, barOf, formatStatus, isOver, type Status, statusOf } from "../reports/status.ts";
+import { gaugeOf } from "../state/signs.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
+import { discoverSession } from "../transcript/discover.ts";
+import { handleOf, type SessionHandle } from "../transcript/handle.ts";
+import { Follower } from "../transcript/read.ts";
 import { count, placeOf, withWhere } from "./finding.ts";
 import { print, printJson, warn } from "./output.ts";
 
@@ -20,7 +20,7 @@ function size(text: string): Size {
   throw new InvalidArgumentError("It must be a size such as 100k or 70%.");
 }
 
-async function measure({ session, store, settings, env }: Bench, threshold: Size | undefined): Promise<Status> {
+async function measure({ session, store, settings, env }: SessionHandle, threshold: Size | undefined): Promise<Status> {
   const isRunning = (await session.agent.holderOf(session, env)) !== undefined;
   const { tokens, windowTokens, context } = new Follower(session, env, { store }).advance(isRunning).finish();
   const gauge = isRunning ? gaugeOf(store) : undefined;
@@ -63,7 +63,7 @@ export function addStatus(program: Command, outer: Environment): void {
         env,
       );
       const { agent, id, path } = session;
-      const status = await measure(benchOf(session, config, env), flags.threshold);
+      const status = await measure(handleOf(session, config, env), flags.threshold);
       const bar = `[${barOf(status, flags.barWidth)}]`;
       if (!flags.json) return print(formatStatus(status, { paint: (_colour, text) => text, bar: () => bar }));
       const { state, tokens, threshold, isEstimated } = status;

@@ -1,7 +1,7 @@
 import type { Command } from "@commander-js/extra-typings";
 import type { Environment } from "../system/environment.ts";
-import { agentOption, benchFor } from "./bench.ts";
 import { runOrder } from "./report.ts";
+import { agentOption, handleFor } from "./session-argument.ts";
 
 export function addUndo(program: Command, env: Environment): void {
   program
@@ -13,6 +13,6 @@ export function addUndo(program: Command, env: Environment): void {
     .option("--json", "report as JSON")
     .addOption(agentOption())
     .action(async (ref, flags) => {
-      await runOrder(await benchFor(ref, flags, env), { kind: "undo", backup: flags.backup }, ref, flags);
+      await runOrder(await handleFor(ref, flags, env), { kind: "undo", backup: flags.backup }, ref, flags);
     });
 }

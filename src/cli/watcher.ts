@@ -1,5 +1,5 @@
 import { megabytes } from "../history/text.ts";
-import type { Watcher } from "../session/recall/refresh.ts";
+import type { Watcher } from "../recall/refresh.ts";
 import { warn } from "./output.ts";
 import { bar, draw } from "./progress.ts";
 

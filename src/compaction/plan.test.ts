@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { browse, DIALECTS } from "../../test/support/dialects.ts";
 import { home } from "../../test/support/transcripts-read.ts";
-import { openSession } from "../session/open.ts";
-import { readTranscript } from "../session/transcript.ts";
+import { openSession } from "../transcript/open.ts";
+import { readTranscript } from "../transcript/read.ts";
 import { planCompaction } from "./plan.ts";
 
 function planOf(transcript: unknown) {

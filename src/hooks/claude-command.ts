@@ -1,15 +1,15 @@
 import { claude } from "../agents/claude/agent.ts";
 import { formatTokens } from "../history/tokens.ts";
-import type { Bench } from "../session/bench.ts";
-import { addKeep, dropKeep, keepsOf, keepsWarning, listKeeps } from "../session/keeps.ts";
+import { addKeep, dropKeep, keepsOf, keepsWarning, listKeeps } from "../recall/keeps.ts";
 import { printable } from "../system/terminal.ts";
+import type { SessionHandle } from "../transcript/handle.ts";
 import { readSoFar, statusOf } from "./claude-status.ts";
 
 // What `/evs` prints in a session.
 
-export function briefOf(bench: Bench, windowTokens: number): string {
-  const transcript = readSoFar(bench);
-  const { mode, isAutomatic, threshold } = statusOf(bench, windowTokens, transcript);
+export function briefOf(handle: SessionHandle, windowTokens: number): string {
+  const transcript = readSoFar(handle);
+  const { mode, isAutomatic, threshold } = statusOf(handle, windowTokens, transcript);
   const next =
     mode === "on"
       ? isAutomatic
@@ -23,13 +23,13 @@ export function briefOf(bench: Bench, windowTokens: number): string {
 }
 
 /** `/evs keep TEXT`, `/evs keep --drop N`, or `/evs keep` alone. */
-export function keepCommand(bench: Bench, words: string): string {
+export function keepCommand(handle: SessionHandle, words: string): string {
   const dropped = /^--drop\s+([\s\S]+)$/.exec(words)?.[1];
-  if (dropped) return `Dropped: ${dropKeep(bench, dropped).text}`;
-  if (words === "" || words === "--list") return listKeeps(keepsOf(bench));
+  if (dropped) return `Dropped: ${dropKeep(handle, dropped).text}`;
+  if (words === "" || words === "--list") return listKeeps(keepsOf(handle));
   const isForProject = /^--project\s/.test(words);
-  addKeep(bench, words.replace(/^--project\s+/, ""), isForProject ? "project" : "session");
-  return [`Kept in every brief of this ${isForProject ? "project" : "session"}.`, keepsWarning(bench)]
+  addKeep(handle, words.replace(/^--project\s+/, ""), isForProject ? "project" : "session");
+  return [`Kept in every brief of this ${isForProject ? "project" : "session"}.`, keepsWarning(handle)]
     .filter(Boolean)
     .join(" ");
 }

@@ -1,14 +1,14 @@
 import type { Answer, Question } from "../agents/claude/mod/protocol.ts";
 import { newContextFor } from "../agents/claude/pieces.ts";
-import type { Bench } from "../session/bench.ts";
-import { type Order, queuedOrder, setQueuedOrder } from "../session/control.ts";
-import { catchUp, rewriteLive, thresholdOf } from "../session/live.ts";
-import { log } from "../session/log.ts";
-import { announce, remember } from "../session/order.ts";
-import { type Gauge, gaugeOf, setGauge } from "../session/signs.ts";
-import { Store } from "../session/store.ts";
-import type { Follower } from "../session/transcript.ts";
+import { announce, remember } from "../rewrite/apply.ts";
+import { catchUp, rewriteLive, thresholdOf } from "../rewrite/live.ts";
+import { type Order, queuedOrder, setQueuedOrder } from "../state/control.ts";
+import { log } from "../state/log.ts";
+import { type Gauge, gaugeOf, setGauge } from "../state/signs.ts";
+import { Store } from "../state/store.ts";
 import { UserError } from "../system/errors.ts";
+import type { SessionHandle } from "../transcript/handle.ts";
+import type { Follower } from "../transcript/read.ts";
 import { gauged, sessionOf, statusOf } from "./claude-status.ts";
 
 /** The mod's estimate may be off by this much. */
@@ -31,29 +31,29 @@ export interface Ahead {
 }
 
 export async function compact(
-  main: Bench,
+  main: SessionHandle,
   question: Extract<Question, { ask: "compact" }>,
   ahead?: Ahead,
 ): Promise<Answer> {
   const { agentId, trigger } = question;
   const session = sessionOf(main, agentId);
-  const bench = { ...main, session, store: new Store(main.env, session.id) };
+  const handle = { ...main, session, store: new Store(main.env, session.id) };
   const order: Order | undefined =
-    trigger === "queued" ? queuedOrder(bench.store) : { kind: "compact", wish: { focus: question.focus } };
+    trigger === "queued" ? queuedOrder(handle.store) : { kind: "compact", request: { focus: question.focus } };
   // Taken before it is tried, so that one that fails is not tried for ever.
-  if (trigger === "queued") setQueuedOrder(bench.store, undefined);
+  if (trigger === "queued") setQueuedOrder(handle.store, undefined);
   if (!order) throw new UserError("The queued command could not be read.");
   if (!main.session.path) throw new UserError("This session keeps no transcript.");
 
-  using _shown = showCompacting(bench.store);
+  using _shown = showCompacting(handle.store);
   const stock = order.kind === "compact" ? (question.stock ?? []) : [];
   const unawaited = stock.map(({ handle }) => handle);
-  const transcript = await catchUp(bench, { ...question, unawaited }, ahead?.follower);
+  const transcript = await catchUp(handle, { ...question, unawaited }, ahead?.follower);
   // The mod goes by Claude Code's figure, which a response with server tools can double.
-  const threshold = thresholdOf(bench, question.windowTokens, transcript.meter.overhead ?? 0);
+  const threshold = thresholdOf(handle, question.windowTokens, transcript.meter.overhead ?? 0);
   if (trigger === "threshold" && transcript.tokens < threshold * LEAST_OF_THRESHOLD) return { notices: [] };
   const { rewrite, warnings } = await rewriteLive(
-    bench,
+    handle,
     transcript,
     order,
     question.windowTokens,
@@ -64,7 +64,7 @@ export async function compact(
   const { tokensBefore, tokensAfter } = rewrite;
   const ms = Math.round(performance.now() - (ahead?.askedAtMs ?? 0));
   const receipt = { trigger: agentId ? `subagent ${agentId}` : trigger, tokensBefore, tokensAfter, ms };
-  remember(bench, transcript, order, rewrite);
+  remember(handle, transcript, order, rewrite);
   if (order.kind !== "compact") announce(main, order.kind, receipt);
   const status = statusOf(main, question.windowTokens, transcript);
   // A compaction that was asked for ends the pause after an undo.
@@ -77,9 +77,9 @@ export async function compact(
 }
 
 /** Claude Code has taken a compaction, or a hook of the user's has stopped it. */
-export function applied(bench: Bench, { receipt, refusal }: Extract<Question, { ask: "applied" }>): Answer {
-  const { store, env } = bench;
-  if (refusal === undefined) announce(bench, "compact", receipt);
+export function applied(handle: SessionHandle, { receipt, refusal }: Extract<Question, { ask: "applied" }>): Answer {
+  const { store, env } = handle;
+  if (refusal === undefined) announce(handle, "compact", receipt);
   else log(store, env, { event: "compact", result: "failed", error: refusal });
   const gauge = gaugeOf(store);
   if (gauge && refusal !== undefined && gauge.tokens === receipt.tokensAfter)

@@ -1,15 +1,15 @@
 import { hasFailed } from "../agents/codex/exit.ts";
 import type { Trigger } from "../agents/recall-tools.ts";
-import { cuesOf } from "../session/recall/cues.ts";
-import { isCompacted, isPacketOwed, markCompacted, markFired, setPacketOwed, takeTold } from "../session/signs.ts";
-import { Store } from "../session/store.ts";
+import { cuesOf } from "../recall/cues.ts";
+import { isCompacted, isPacketOwed, markCompacted, markFired, setPacketOwed, takeTold } from "../state/signs.ts";
+import { Store } from "../state/store.ts";
 import { type Environment, isSwitchedOff } from "../system/environment.ts";
 import { type Fields, string } from "../system/json.ts";
 
 /** A subagent's hooks carry its parent's id, so a thread is known by its file. */
 const THREAD = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:_[0-9a-f-]{36})?\.jsonl$/;
 
-export type Job = { kind: "packet" } | { kind: "recall"; trigger: Trigger };
+export type HookTask = { kind: "packet" } | { kind: "recall"; trigger: Trigger };
 
 export interface Done {
   /** For the model. */
@@ -22,8 +22,8 @@ export interface Done {
 const isBranch = (input: Fields): boolean =>
   input.source === "fork" || /_[0-9a-f-]{36}\.jsonl$/.test(string(input.transcript_path));
 
-function jobFor(input: Fields, store: Store): Job | undefined {
-  const recall = (trigger: Trigger): Job | undefined =>
+function taskFor(input: Fields, store: Store): HookTask | undefined {
+  const recall = (trigger: Trigger): HookTask | undefined =>
     isCompacted(store) && cuesOf(trigger).length > 0 ? { kind: "recall", trigger } : undefined;
   // A subagent gets no SessionStart, so its packet comes with its next command or message.
   if (input.agent_id && input.hook_event_name !== "PostCompact" && isPacketOwed(store)) {
@@ -41,8 +41,8 @@ function jobFor(input: Fields, store: Store): Job | undefined {
     case "UserPromptSubmit":
       return recall({ kind: "prompt", text: string(input.prompt) });
     case "PostToolUse": {
-      const job = recall({ kind: "failure", text: string(input.tool_response) });
-      return job && hasFailed(string(input.transcript_path), string(input.tool_use_id)) ? job : undefined;
+      const task = recall({ kind: "failure", text: string(input.tool_response) });
+      return task && hasFailed(string(input.transcript_path), string(input.tool_use_id)) ? task : undefined;
     }
     default:
       return undefined;
@@ -58,9 +58,9 @@ export async function answerCodex(input: Fields, env: Environment): Promise<obje
   const id = THREAD.exec(path)?.[1] ?? string(input.session_id);
   if (!path || !id) return undefined;
   const store = new Store(env, id);
-  const job = jobFor(input, store);
-  const done: Done = job
-    ? await (await import("./work.ts")).doForCodex(job, { id, path }, { ...env, cwd: string(input.cwd) || env.cwd })
+  const task = taskFor(input, store);
+  const done: Done = task
+    ? await (await import("./work.ts")).doForCodex(task, { id, path }, { ...env, cwd: string(input.cwd) || env.cwd })
     : {};
   const systemMessage = done.line ?? takeTold(store);
   if (done.context) return { systemMessage, hookSpecificOutput: { hookEventName, additionalContext: done.context } };

@@ -1,5 +1,5 @@
 import { fstatSync, readFileSync, writeSync } from "node:fs";
-import { markFired } from "../session/signs.ts";
+import { markFired } from "../state/signs.ts";
 import { processEnvironment } from "../system/environment.ts";
 import { reasonOf } from "../system/errors.ts";
 import { type Fields, fields, parseJson } from "../system/json.ts";

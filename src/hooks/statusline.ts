@@ -2,10 +2,10 @@ import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { firstOverhead, HEAD_BYTES, latestIn, tokensIn } from "../agents/claude/usage.ts";
 import { settingsFor } from "../config/settings.ts";
-import { cachedConfig } from "../session/config-cache.ts";
-import { type Gauge, gaugeOf, gaugeTimeMs, markFired } from "../session/signs.ts";
-import { barOf, type Colour, formatStatus, statusOf } from "../session/status.ts";
-import { Store } from "../session/store.ts";
+import { barOf, type Colour, formatStatus, statusOf } from "../reports/status.ts";
+import { cachedConfig } from "../state/config-cache.ts";
+import { type Gauge, gaugeOf, gaugeTimeMs, markFired } from "../state/signs.ts";
+import { Store } from "../state/store.ts";
 import type { Environment } from "../system/environment.ts";
 import { type Fields, fields, number, string } from "../system/json.ts";
 

@@ -2,11 +2,11 @@ import { block } from "../compaction/brief/quote.ts";
 import { BRIEF_MARK } from "../history/context.ts";
 import { bytesOf, clip } from "../history/text.ts";
 import { usageError } from "../system/errors.ts";
-import type { Definition } from "./definition.ts";
-import type { Folder } from "./folder.ts";
 import { briefOfTicks } from "./memory.ts";
-import type { Progress } from "./progress.ts";
-import { driverText, stepText } from "./resume.ts";
+import type { Definition } from "./state/definition.ts";
+import type { Folder } from "./state/folder.ts";
+import type { Progress } from "./state/progress.ts";
+import { driverText, stepText } from "./state/resume.ts";
 import ORDERS from "./tick.md?raw";
 
 const GOAL_BYTES = 16_000;

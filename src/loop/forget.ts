@@ -1,17 +1,17 @@
 import { existsSync, readFileSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Family } from "../session/recall/family.ts";
-import type { Elsewhere } from "../session/recall/forget.ts";
-import { allStores, type Store } from "../session/store.ts";
+import type { Family } from "../recall/forget/family.ts";
+import type { Elsewhere } from "../recall/forget/forget.ts";
+import { allStores, type Store } from "../state/store.ts";
 import { sweepDrafts } from "../system/draft.ts";
 import { type Environment, evsHome } from "../system/environment.ts";
 import { unlessMissing } from "../system/errors.ts";
-import { Folder } from "./folder.ts";
 import type { Pending } from "./journal.ts";
 import { dropTicks, ticksOf } from "./memory.ts";
-import { writeProgress } from "./resume.ts";
 import { jobNameOf } from "./schedule/job.ts";
-import { JOURNAL_FILE, OUTPUT_LOG, PLACE_FILE } from "./stored.ts";
+import { Folder } from "./state/folder.ts";
+import { writeProgress } from "./state/resume.ts";
+import { JOURNAL_FILE, OUTPUT_LOG, PLACE_FILE } from "./state/stored.ts";
 import { recordIn } from "./worktree/record.ts";
 
 /** A running tick goes on appending to the same file. Its time stays, since that tells when a tick was killed. */

@@ -2,19 +2,19 @@ import { existsSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { usageError } from "../system/errors.ts";
 import { fields, parseJson } from "../system/json.ts";
-import { isAmong } from "./changes.ts";
-import { type Definition, definitionFrom } from "./definition.ts";
-import type { Folder } from "./folder.ts";
-import { Git, type Status } from "./git.ts";
-import { setStopped } from "./inbox.ts";
+import { isAmong } from "./git/changes.ts";
+import { Git, type Status } from "./git/git.ts";
+import { isoOf, type Verdict } from "./guards/judge.ts";
 import { recover } from "./journal.ts";
-import { isoOf, type Verdict } from "./judge.ts";
-import { LEDGER_HEADING } from "./ledger.ts";
-import { progressOf, resumed } from "./progress.ts";
-import { writeProgress } from "./resume.ts";
-import { type Setting, verify } from "./step.ts";
+import { type Definition, definitionFrom } from "./state/definition.ts";
+import type { Folder } from "./state/folder.ts";
+import { setStopped } from "./state/inbox.ts";
+import { LEDGER_HEADING } from "./state/ledger.ts";
+import { progressOf, resumed } from "./state/progress.ts";
+import { writeProgress } from "./state/resume.ts";
+import { type TickContext, verify } from "./step.ts";
 import { lockOf } from "./tick.ts";
-import type { Watcher } from "./work.ts";
+import type { TickListener } from "./work.ts";
 import { lastWorkplace, revealState, workplaceFor } from "./workplace.ts";
 import { takeOut, uncommittedNeeds } from "./worktree/lend.ts";
 import { Worktree } from "./worktree/worktree.ts";
@@ -82,13 +82,13 @@ async function unseenIn(folder: Folder, git: Git, { paths }: Status, definition:
 }
 
 /** Runs the two commands where the ticks will, and removes what they leave. */
-async function tryOut(worktree: Worktree, setting: Setting): Promise<Made["trial"]> {
+async function tryOut(worktree: Worktree, context: TickContext): Promise<Made["trial"]> {
   const { git } = worktree;
-  const { check, done } = setting.definition;
+  const { check, done } = context.definition;
   const before = new Set([...(await git.status()).paths, ...(worktree.record.provided ?? [])]);
-  const trial = await worktree.lending(setting.definition, async () => {
-    const checked = check ? await verify(setting, check) : undefined;
-    return { check: checked, done: done === check ? checked : done ? await verify(setting, done) : undefined };
+  const trial = await worktree.lending(context.definition, async () => {
+    const checked = check ? await verify(context, check) : undefined;
+    return { check: checked, done: done === check ? checked : done ? await verify(context, done) : undefined };
   });
   const left = (await git.status()).paths.filter((path) => !isAmong(before, path));
   if (left.length > 0) await takeOut(git, left);
@@ -101,7 +101,7 @@ export async function init(
   goal: string | undefined,
   given: Record<string, unknown>,
   isDryRun: boolean,
-  watcher: Omit<Watcher, "onStart">,
+  listener: Omit<TickListener, "onStart">,
 ): Promise<Made> {
   using lock = lockOf(folder);
   if (!lock) throw usageError("A tick is running.", "Try again after it, or end it with `evs loop stop --now`.");
@@ -110,7 +110,7 @@ export async function init(
   const goalText = goal === undefined ? folder.read("goal") : `${goal.trim()}\n`;
   if (!goalText?.trim())
     throw usageError("A loop needs a goal.", 'For example: evs loop init "Make the tests pass" --done "npm test"');
-  if (!isDryRun) await recover(lastWorkplace(folder, git), watcher.warn);
+  if (!isDryRun) await recover(lastWorkplace(folder, git), listener.warn);
 
   // Deleting state/ is how a user starts afresh.
   const isAfresh = !folder.bytes("definition") && !existsSync(folder.pathOf("ledger"));
@@ -127,8 +127,8 @@ export async function init(
   if (isDryRun) return { definition, unseen: definition.worktree ? unseen : [] };
 
   const isNew = !folder.worktree;
-  const settingIn = (one: Folder): Setting => ({ ...watcher, folder: one, definition, progress, note() {} });
-  const { worktree } = await workplaceFor(folder, git, definition, settingIn).catch(async (error: unknown) => {
+  const contextIn = (one: Folder): TickContext => ({ ...listener, folder: one, definition, progress, note() {} });
+  const { worktree } = await workplaceFor(folder, git, definition, contextIn).catch(async (error: unknown) => {
     // One that could not be made ready is not left behind, unless an earlier one's work is on its branch.
     if (isNew)
       await Worktree.existing(folder, git)
@@ -154,7 +154,7 @@ export async function init(
   const isWorthTrying = isNew || [given.check, given.done, given.setup].some(Boolean);
   const trial =
     isWorthTrying && (definition.check || definition.done)
-      ? await tryOut(worktree, settingIn(worktree.folder))
+      ? await tryOut(worktree, contextIn(worktree.folder))
       : undefined;
   const provided = new Set(worktree.record.provided);
   return { definition, worktree: worktree.git.top, unseen: unseen.filter((path) => !isAmong(provided, path)), trial };

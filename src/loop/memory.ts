@@ -6,15 +6,15 @@ import { type Digest, fold, newDigest } from "../compaction/digest/digest.ts";
 import { labelOf } from "../history/address.ts";
 import type { Row } from "../history/context.ts";
 import type { Entry } from "../history/entry.ts";
-import { keepsOf } from "../session/keeps.ts";
-import { labelledEntry } from "../session/origin.ts";
-import { forgottenSessions, isForgotten } from "../session/recall/forgotten.ts";
-import { unpack } from "../session/recall/unpack.ts";
-import type { Store } from "../session/store.ts";
-import { readTranscript } from "../session/transcript.ts";
+import { keepsOf } from "../recall/keeps.ts";
+import type { Store } from "../state/store.ts";
 import { BUILD } from "../system/version.ts";
-import type { Folder } from "./folder.ts";
-import { OUTPUT_LOG } from "./stored.ts";
+import { forgottenSessions, isForgotten } from "../transcript/archived/forgotten.ts";
+import { unpack } from "../transcript/archived/unpack.ts";
+import { labelledEntry } from "../transcript/origin.ts";
+import { readTranscript } from "../transcript/read.ts";
+import type { Folder } from "./state/folder.ts";
+import { OUTPUT_LOG } from "./state/stored.ts";
 
 // What this machine's ticks really did, folded as if they were one long turn. Each is folded once, from its transcript.
 

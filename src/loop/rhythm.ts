@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 import { messageOf, usageError } from "../system/errors.ts";
-import { spanMs } from "./definition.ts";
+import { spanMs } from "./state/definition.ts";
 
 /** When ticks start. One that runs long delays the next, and starts that it missed are not made up for. */
 export interface Rhythm {

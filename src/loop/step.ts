@@ -4,16 +4,16 @@ import type { Driver } from "../agents/driver.ts";
 import type { Report } from "../agents/headless.ts";
 import { oneLine } from "../history/text.ts";
 import { unlessMissing } from "../system/errors.ts";
-import { type Job, type Member, type Outcome, runGroup } from "../system/group.ts";
+import { type Command, type Member, type Outcome, runGroup } from "../system/group.ts";
 import { fields, parseJson } from "../system/json.ts";
 import { bootFor } from "./boot.ts";
-import { type Definition, spanMs } from "./definition.ts";
-import type { Folder } from "./folder.ts";
-import { OUR_ACTION } from "./git.ts";
-import { withoutGitPlaces } from "./git-folder.ts";
-import type { Facts, StepTrouble, Verdict } from "./judge.ts";
-import type { Progress } from "./progress.ts";
-import { OUTPUT_LOG } from "./stored.ts";
+import { OUR_ACTION } from "./git/git.ts";
+import { withoutGitPlaces } from "./git/git-folder.ts";
+import type { Facts, StepTrouble, Verdict } from "./guards/judge.ts";
+import { type Definition, spanMs } from "./state/definition.ts";
+import type { Folder } from "./state/folder.ts";
+import type { Progress } from "./state/progress.ts";
+import { OUTPUT_LOG } from "./state/stored.ts";
 
 /** Of each end of an output. */
 const KEPT_CHARS = 8000;
@@ -27,7 +27,7 @@ const LINGER_MS = 10_000;
 export const HEARTBEAT_MS = 1000;
 
 /** What a tick's programs are run with. */
-export interface Setting {
+export interface TickContext {
   folder: Folder;
   definition: Definition;
   progress: Progress;
@@ -41,7 +41,7 @@ export interface Setting {
 
 export type Stepped = Pick<Facts, "said" | "trouble" | "cost" | "isCostGuessed" | "tokens" | "denied">;
 
-type Program = Pick<Job, "command" | "args" | "variables" | "input"> & {
+type Program = Pick<Command, "command" | "args" | "variables" | "input"> & {
   signal?: AbortSignal;
   /** Is given the lines of this much output. */
   heardChars: number;
@@ -49,8 +49,8 @@ type Program = Pick<Job, "command" | "args" | "variables" | "input"> & {
 };
 
 /** Runs one program within the tick's time. Its output goes to a log as it comes, so that a killed tick leaves it. */
-async function run(setting: Setting, program: Program): Promise<{ trouble?: StepTrouble; output: string }> {
-  const { folder, definition, progress } = setting;
+async function run(context: TickContext, program: Program): Promise<{ trouble?: StepTrouble; output: string }> {
+  const { folder, definition, progress } = context;
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), spanMs(definition.tickTime));
   const log = folder.store.prepare(OUTPUT_LOG);
@@ -65,8 +65,8 @@ async function run(setting: Setting, program: Program): Promise<{ trouble?: Step
       // A worktree's commits reach the user's branch by the loop's own hand.
       ...(!folder.isOwn && { GIT_REFLOG_ACTION: OUR_ACTION }),
     },
-    signal: AbortSignal.any([setting.signal, late.signal, ...(program.signal ? [program.signal] : [])]),
-    onStart: (leader) => setting.note({ leader }),
+    signal: AbortSignal.any([context.signal, late.signal, ...(program.signal ? [program.signal] : [])]),
+    onStart: (leader) => context.note({ leader }),
     onOutput(text, stream) {
       if (chars < LOGGED_CHARS) appendFileSync(log, text, { mode: 0o600 });
       const room = Math.max(0, KEPT_CHARS - chars);
@@ -84,7 +84,7 @@ async function run(setting: Setting, program: Program): Promise<{ trouble?: Step
   }).finally(() => clearTimeout(timer));
   for (const [stream, rest] of Object.entries(rests)) if (rest) program.onLine(rest, stream);
   const output = (chars > 2 * KEPT_CHARS ? `${start}\n[…]\n${end}` : start + end).toWellFormed();
-  if (setting.signal.aborted) return { output, trouble: { kind: "interrupted", text: "It was interrupted." } };
+  if (context.signal.aborted) return { output, trouble: { kind: "interrupted", text: "It was interrupted." } };
   if (late.signal.aborted) return { output, trouble: { kind: "timeout", text: `It ran over ${definition.tickTime}.` } };
   return { output, trouble: troubleOf(outcome) };
 }
@@ -95,13 +95,13 @@ function troubleOf({ code, signal }: Outcome): StepTrouble | undefined {
     : { kind: "failed", text: signal ? `It was ended by ${signal}.` : `It exited with ${code}.` };
 }
 
-const shell = (setting: Setting, command: string, heardChars: number) =>
-  run(setting, {
+const shell = (context: TickContext, command: string, heardChars: number) =>
+  run(context, {
     command: "/bin/sh",
     args: ["-c", command],
-    variables: setting.folder.env.variables,
+    variables: context.folder.env.variables,
     heardChars,
-    onLine: (line) => setting.show(line),
+    onLine: (line) => context.show(line),
   });
 
 /** The log's time is kept fresh, so that it tells when a tick was killed. */
@@ -112,13 +112,13 @@ export function startLog({ store }: Folder): Disposable {
   return { [Symbol.dispose]: () => clearInterval(heartbeat) };
 }
 
-export async function verify(setting: Setting, command: string): Promise<Verdict> {
-  const { trouble, output } = await shell(setting, command, 0);
+export async function verify(context: TickContext, command: string): Promise<Verdict> {
+  const { trouble, output } = await shell(context, command, 0);
   return { hasPassed: !trouble, output: [output.trim(), trouble?.text].filter(Boolean).join("\n") };
 }
 
-export async function shellStep(setting: Setting, command: string): Promise<Stepped> {
-  const { trouble, output } = await shell(setting, command, SHOWN_CHARS);
+export async function shellStep(context: TickContext, command: string): Promise<Stepped> {
+  const { trouble, output } = await shell(context, command, SHOWN_CHARS);
   return { said: output.trim(), trouble, tokens: 0, denied: [] };
 }
 
@@ -128,23 +128,23 @@ export function sessionOf({ agent }: Driver, id: string | undefined, { env }: Fo
   return path ? { id, path, agent } : undefined;
 }
 
-export async function agentStep(setting: Setting, driver: Driver): Promise<Stepped> {
-  const { folder, definition, progress, dist } = setting;
-  const errand = {
+export async function agentStep(context: TickContext, driver: Driver): Promise<Stepped> {
+  const { folder, definition, progress, dist } = context;
+  const task = {
     ...bootFor(folder, progress, definition),
     args: definition.args,
     turns: definition.tickTurns,
     cost: Number(Math.min(definition.tickCost, definition.maxCost - progress.cost).toFixed(6)),
     tokens: Math.min(definition.tickTokens, definition.maxTokens - progress.tokens),
   };
-  const { launch, input, report, take, catchUp } = await driver.headless(errand, dist, folder.env);
+  const { launch, input, report, take, catchUp } = await driver.headless(task, dist, folder.env);
   const over = new AbortController();
   let session: Session | undefined;
   let lingeredMs = 0;
   let noted: string | undefined;
   let complaint = "";
   const look = (): void => {
-    if (report.sessionId !== noted) setting.note({ sessionId: report.sessionId });
+    if (report.sessionId !== noted) context.note({ sessionId: report.sessionId });
     noted = report.sessionId;
     if (catchUp) session ??= sessionOf(driver, report.sessionId, folder);
     if (session) catchUp?.(session);
@@ -158,10 +158,10 @@ export async function agentStep(setting: Setting, driver: Driver): Promise<Stepp
   const onLine = (line: string, stream: string): void => {
     if (stream === "stderr") complaint = `${complaint} ${line}`.slice(-600);
     const shown = stream === "stdout" ? take(fields(parseJson(line))) : undefined;
-    if (shown) setting.show(oneLine(shown.replace(/\s+/g, " "), 200));
+    if (shown) context.show(oneLine(shown.replace(/\s+/g, " "), 200));
     if (shown || report.sessionId !== noted) look();
   };
-  const { trouble } = await run(setting, {
+  const { trouble } = await run(context, {
     ...launch,
     input,
     signal: over.signal,

@@ -4,19 +4,19 @@ import { unlessMissing } from "../system/errors.ts";
 import { runGroup } from "../system/group.ts";
 import { tryLock } from "../system/lock.ts";
 import { isRunning } from "../system/processes.ts";
-import { isClone } from "./deployed.ts";
-import type { Folder } from "./folder.ts";
-import { Git } from "./git.ts";
-import { branchAt } from "./git-folder.ts";
-import { setStopped } from "./inbox.ts";
+import { Git } from "./git/git.ts";
+import { branchAt } from "./git/git-folder.ts";
+import { push } from "./git/push.ts";
+import { envValuesIn } from "./git/secrets.ts";
+import type { Judged } from "./guards/judge.ts";
 import { recover } from "./journal.ts";
-import type { Judged } from "./judge.ts";
-import { type Ending, progressOf } from "./progress.ts";
-import { push } from "./push.ts";
-import { envValuesIn } from "./secrets.ts";
-import { type Standing, standingOf } from "./standing.ts";
-import type { Setting } from "./step.ts";
-import { type Watcher, work } from "./work.ts";
+import { isClone } from "./state/deployed.ts";
+import type { Folder } from "./state/folder.ts";
+import { setStopped } from "./state/inbox.ts";
+import { type Ending, progressOf } from "./state/progress.ts";
+import { type LoopState, loopStateOf } from "./state/standing.ts";
+import type { TickContext } from "./step.ts";
+import { type TickListener, work } from "./work.ts";
 import { lastWorkplace, revealState, workplaceFor } from "./workplace.ts";
 import { land } from "./worktree/land.ts";
 
@@ -24,7 +24,7 @@ const NOTIFY_MS = 30_000;
 /** Long enough for a look at the lock by `status`, or for a holder that is just ending. */
 const LOCK_WAIT_MS = 50;
 
-export interface Wish extends Watcher {
+export interface TickOptions extends TickListener {
   resumes?: boolean;
   /** Also told of a killed tick that this one has finished. */
   onRecord(judged: Judged): void;
@@ -45,9 +45,9 @@ function isEverloopTicking({ root }: Folder): boolean {
 /** Runs the notify command, once for each ending. It gets the news in variables, where no text can become a command. */
 async function announce(
   folder: Folder,
-  { definition, progress }: Standing,
+  { definition, progress }: LoopState,
   ending: Ending,
-  warn: Wish["warn"],
+  warn: TickOptions["warn"],
 ): Promise<void> {
   const key = `${progress.tick} ${ending.kind}`;
   if (!definition.notify || folder.store.read<{ key: string }>("announced.json")?.key === key) return;
@@ -70,45 +70,45 @@ async function announce(
 }
 
 /** Lock, boot, one step, commit, check, record, land, push. */
-export async function tick(folder: Folder, wish: Wish): Promise<Ticked> {
+export async function tick(folder: Folder, options: TickOptions): Promise<Ticked> {
   using lock = lockOf(folder);
   if (!lock || isEverloopTicking(folder)) return { kind: "busy" };
   const git = Git.around(folder.env);
   if (!folder.worktree) await revealState(folder, git);
-  const recovered = await recover(lastWorkplace(folder, git), wish.warn);
-  if (recovered) wish.onRecord(recovered);
-  if (wish.resumes) setStopped(folder, false);
+  const recovered = await recover(lastWorkplace(folder, git), options.warn);
+  if (recovered) options.onRecord(recovered);
+  if (options.resumes) setStopped(folder, false);
 
   const definition = folder.definition();
-  const settingIn = (one: Folder): Setting => ({
-    ...wish,
+  const contextIn = (one: Folder): TickContext => ({
+    ...options,
     folder: one,
     definition,
     progress: progressOf(one),
     note() {},
   });
-  const place = await workplaceFor(folder, git, definition, settingIn);
+  const place = await workplaceFor(folder, git, definition, contextIn);
   const { worktree } = place;
   const values = await envValuesIn(git);
   const deliver = async (): Promise<void> => {
-    if (worktree) await land(worktree, settingIn(place.folder));
+    if (worktree) await land(worktree, contextIn(place.folder));
     const branch = git && definition.push && !isClone(folder) && (definition.branch ?? branchAt(git.top));
     if (branch && (worktree || !progressOf(folder).isHeld)) await push(folder.store, git, branch, definition, values);
   };
   // What had to wait may be free to go now, and the step is to start from the user's newest commit.
   await deliver();
 
-  const before = standingOf(folder, wish.resumes);
-  const isIdle = before.ending || before.waitUntil || wish.signal.aborted;
+  const before = loopStateOf(folder, options.resumes);
+  const isIdle = before.ending || before.waitUntil || options.signal.aborted;
   worktree?.give(folder, !isIdle);
-  const result = isIdle ? before.ending : await work(place, before, values, wish);
+  const result = isIdle ? before.ending : await work(place, before, values, options);
   const judged = result && "line" in result ? result : undefined;
   if (judged) {
-    wish.onRecord(judged);
+    options.onRecord(judged);
     await deliver();
   }
-  const after = judged ? standingOf(folder) : before;
+  const after = judged ? loopStateOf(folder) : before;
   const ending = result && "why" in result ? result : after.ending;
-  if (ending) await announce(folder, after, ending, wish.warn);
+  if (ending) await announce(folder, after, ending, options.warn);
   return { kind: judged ? "ticked" : "idle", judged, ending, waitUntil: after.waitUntil, waiting: after.waiting };
 }

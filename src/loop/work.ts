@@ -2,31 +2,31 @@ import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { driverNamed } from "../agents/drivers.ts";
 import { goalOf } from "./boot.ts";
-import { type Changes, isAmong, snapshotOf } from "./changes.ts";
-import { commitWork } from "./commit.ts";
-import { notePlace } from "./history.ts";
-import { newestOf } from "./inbox.ts";
+import { type Changes, isAmong, snapshotOf } from "./git/changes.ts";
+import { commitWork } from "./git/commit.ts";
+import { saveUsersWork } from "./git/saved.ts";
+import { Secrets } from "./git/secrets.ts";
+import { type Judged, summaryOf } from "./guards/judge.ts";
 import { conclude, type Ended, type Pending, savePending, takeStock, uncommittedIn } from "./journal.ts";
-import { type Judged, summaryOf } from "./judge.ts";
-import { LEDGER_HEADING } from "./ledger.ts";
-import { type Ending, goalSum } from "./progress.ts";
-import { writeProgress } from "./resume.ts";
-import { saveUsersWork } from "./saved.ts";
-import { Secrets } from "./secrets.ts";
-import type { Standing } from "./standing.ts";
-import { agentStep, type Setting, type Stepped, shellStep, startLog, verify } from "./step.ts";
+import { notePlace } from "./state/history.ts";
+import { newestOf } from "./state/inbox.ts";
+import { LEDGER_HEADING } from "./state/ledger.ts";
+import { type Ending, goalSum } from "./state/progress.ts";
+import { writeProgress } from "./state/resume.ts";
+import type { LoopState } from "./state/standing.ts";
+import { agentStep, type Stepped, shellStep, startLog, type TickContext, verify } from "./step.ts";
 import type { Workplace } from "./workplace.ts";
 import { verifyAfresh } from "./worktree/fresh.ts";
 
 // The working part of a tick: one step, its commit and its checks.
 
-export interface Watcher extends Pick<Setting, "dist" | "signal" | "show"> {
+export interface TickListener extends Pick<TickContext, "dist" | "signal" | "show"> {
   onStart(tick: number): void;
   warn(text: string): void;
 }
 
 /** Writes the tick down. Gives a reason instead if none should run. */
-async function begin({ folder, git, worktree }: Workplace, standing: Standing): Promise<Pending | string> {
+async function begin({ folder, git, worktree }: Workplace, standing: LoopState): Promise<Pending | string> {
   const { definition, messages } = standing;
   const ours = new Set(uncommittedIn(folder));
   const snapshot = await snapshotOf(folder, git, worktree?.branch ?? definition.branch, (paths) =>
@@ -49,14 +49,14 @@ async function begin({ folder, git, worktree }: Workplace, standing: Standing): 
 }
 
 /** Finds out, once for each goal, whether the done-command passes before any work. */
-async function noteStart(setting: Setting, pending: Pending): Promise<void> {
-  const { done } = setting.definition;
+async function noteStart(context: TickContext, pending: Pending): Promise<void> {
+  const { done } = context.definition;
   const of = crc32(done ?? "", pending.progress.goal);
   if (!done || pending.progress.start?.of === of) return;
-  const { hasPassed } = await verify(setting, done);
-  if (setting.signal.aborted) return;
+  const { hasPassed } = await verify(context, done);
+  if (context.signal.aborted) return;
   pending.progress.start = { of, hasPassed };
-  setting.note({});
+  context.note({});
 }
 
 /** Whether the tree has files that its commit lacks, and that a check could lean on. */
@@ -69,13 +69,13 @@ function hasMoreThanCommit({ worktree }: Workplace, { users, ignored }: Changes)
 /** Commits the step's work, and has the check and the done-command judge that commit. */
 async function checkWork(
   place: Workplace,
-  setting: Setting,
+  context: TickContext,
   pending: Pending,
   secrets: Secrets,
   { ledger, ...stepped }: Stepped & Pick<Ended, "ledger">,
 ): Promise<Pick<Ended, "changed" | "check" | "done">> {
   const { folder, git, worktree } = place;
-  const { definition, signal } = setting;
+  const { definition, signal } = context;
   const changes = await takeStock(place, pending, secrets, { ledger });
   // What a check writes, such as its log, is no progress.
   const changed = changes.changed.length;
@@ -87,20 +87,20 @@ async function checkWork(
   const summary = summaryOf({ said, trouble, isAgent: definition.agent !== undefined });
   const refusal = git && (await commitWork(git, paths, { tick: pending.progress.tick + 1, summary }, definition));
   await worktree?.lend(definition);
-  const check = definition.check ? await verify(setting, definition.check) : undefined;
-  let done = definition.done && !refusal && !signal.aborted ? await verify(setting, definition.done) : undefined;
+  const check = definition.check ? await verify(context, definition.check) : undefined;
+  let done = definition.done && !refusal && !signal.aborted ? await verify(context, definition.done) : undefined;
   const wouldEnd = check?.hasPassed !== false && (!pending.progress.start?.hasPassed || /STATUS:\W*done/i.test(said));
   if (git && done?.hasPassed && wouldEnd && !changes.hold && hasMoreThanCommit(place, changes))
-    done = await verifyAfresh(setting, git, worktree?.checkout ?? git);
+    done = await verifyAfresh(context, git, worktree?.checkout ?? git);
   return signal.aborted ? { changed } : { changed, check, done };
 }
 
 /** `values` are those of the user's ignored env files. */
 export async function work(
   place: Workplace,
-  standing: Standing,
+  standing: LoopState,
   values: readonly string[],
-  watcher: Watcher,
+  listener: TickListener,
 ): Promise<Judged | Ending> {
   const { folder, git, worktree } = place;
   const { definition } = standing;
@@ -115,20 +115,20 @@ export async function work(
   savePending(folder, pending);
   writeProgress(folder, progress);
   worktree?.note({ isResumed: undefined, verdict: undefined });
-  watcher.onStart(progress.tick + 1);
+  listener.onStart(progress.tick + 1);
 
-  const note: Setting["note"] = (more) => savePending(folder, Object.assign(pending, more));
-  const setting: Setting = { ...watcher, folder, definition, progress, note };
+  const note: TickContext["note"] = (more) => savePending(folder, Object.assign(pending, more));
+  const context: TickContext = { ...listener, folder, definition, progress, note };
   const secrets = new Secrets(git, values, pending.snapshot.head);
   await worktree?.lend(definition);
-  await noteStart(setting, pending);
-  const stepped = await (driver ? agentStep(setting, driver) : shellStep(setting, definition.step ?? ""));
+  await noteStart(context, pending);
+  const stepped = await (driver ? agentStep(context, driver) : shellStep(context, definition.step ?? ""));
   const checked =
     definition.check || definition.done
-      ? await checkWork(place, setting, pending, secrets, { ...stepped, ledger })
+      ? await checkWork(place, context, pending, secrets, { ...stepped, ledger })
       : {};
   const ms = folder.env.now().getTime() - Date.parse(pending.startedAt);
-  const judged = await conclude(place, pending, secrets, { ...stepped, ...checked, ms, ledger }, watcher.warn);
+  const judged = await conclude(place, pending, secrets, { ...stepped, ...checked, ms, ledger }, listener.warn);
   if (worktree && (checked.check || checked.done)) {
     const [commit = ""] = await worktree.git.commitsAt("HEAD");
     worktree.note({ verdict: { commit, hasPassed: checked.check?.hasPassed ?? true } });

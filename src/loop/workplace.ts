@@ -2,12 +2,12 @@ import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import { clip } from "../history/text.ts";
 import { usageError } from "../system/errors.ts";
-import type { Definition } from "./definition.ts";
-import { deploymentOf, isClone } from "./deployed.ts";
-import type { Folder } from "./folder.ts";
-import type { Git } from "./git.ts";
-import { progressOf } from "./progress.ts";
-import { type Setting, verify } from "./step.ts";
+import type { Git } from "./git/git.ts";
+import type { Definition } from "./state/definition.ts";
+import { deploymentOf, isClone } from "./state/deployed.ts";
+import type { Folder } from "./state/folder.ts";
+import { progressOf } from "./state/progress.ts";
+import { type TickContext, verify } from "./step.ts";
 import { Worktree } from "./worktree/worktree.ts";
 
 const STATE = ["ledger", "resume", "progress"] as const;
@@ -43,7 +43,7 @@ export async function workplaceFor(
   folder: Folder,
   git: Git | undefined,
   definition: Definition,
-  settingIn: (folder: Folder) => Setting,
+  contextIn: (folder: Folder) => TickContext,
 ): Promise<Workplace> {
   // A worker's clone is the loop's own already.
   const target = definition.worktree && !isClone(folder) && !deploymentOf(folder) ? definition.branch : undefined;
@@ -59,7 +59,7 @@ export async function workplaceFor(
   const there = worktree?.folder ?? folder;
   if (isMoving && tick > progressOf(there).tick) for (const [file, bytes] of state) if (bytes) there.write(file, bytes);
   await worktree?.furnish(definition, async (command, inner) => {
-    const { hasPassed, output } = await verify(settingIn(inner), command);
+    const { hasPassed, output } = await verify(contextIn(inner), command);
     if (!hasPassed)
       throw usageError(
         `The set-up command failed in ${inner.root}:\n${clip(output, 2000)}`,

@@ -3,23 +3,23 @@ import { basename } from "node:path";
 import { loadConfig } from "../config/load.ts";
 import { mergedView } from "../config/settings.ts";
 import { head, tail } from "../history/text.ts";
-import type { Folder } from "../loop/folder.ts";
-import { knownLoops, ticksIn } from "../loop/history.ts";
-import { progressOf } from "../loop/progress.ts";
-import { standingOf } from "../loop/standing.ts";
-import { benchOf } from "../session/bench.ts";
-import { listSessions } from "../session/listing.ts";
-import { readLog } from "../session/log.ts";
-import { outlineOf } from "../session/outline.ts";
-import { withLibrary } from "../session/recall/library.ts";
-import { search } from "../session/recall/search.ts";
-import { show } from "../session/recall/show.ts";
-import { type Subject, subjectNamed } from "../session/recall/subject.ts";
-import { allSessions } from "../session/resolve.ts";
-import { examineAll } from "../session/setup/doctor.ts";
-import { Store } from "../session/store.ts";
+import { examineAll } from "../install/doctor.ts";
+import type { Folder } from "../loop/state/folder.ts";
+import { knownLoops, ticksIn } from "../loop/state/history.ts";
+import { progressOf } from "../loop/state/progress.ts";
+import { loopStateOf } from "../loop/state/standing.ts";
+import { search } from "../recall/search.ts";
+import { show } from "../recall/show.ts";
+import { type Subject, subjectNamed } from "../recall/subject.ts";
+import { outlineOf } from "../reports/outline.ts";
+import { readLog } from "../state/log.ts";
+import { Store } from "../state/store.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError } from "../system/errors.ts";
+import { withLibrary } from "../transcript/archived/library.ts";
+import { handleOf } from "../transcript/handle.ts";
+import { listSessions } from "../transcript/listing.ts";
+import { allSessions } from "../transcript/resolve.ts";
 
 const MOST_HITS = 50;
 const MOST_TEXT_BYTES = 1 << 20;
@@ -46,7 +46,7 @@ function summaryOf(folder: Folder) {
   const progress = progressOf(folder);
   const { tick, cost, tokens, waitUntil } = progress;
   // An everloop folder has no definition here, and so no limits to have reached.
-  const { ending } = folder.bytes("definition") ? standingOf(folder) : progress;
+  const { ending } = folder.bytes("definition") ? loopStateOf(folder) : progress;
   return {
     id: idOf(folder),
     root: folder.root,
@@ -78,15 +78,15 @@ export function apiOf(env: Environment, dist: string) {
     /** `stamp` is that of the last answer. While it holds, nothing is read. */
     async session({ id = "", stamp }: { id?: string; stamp?: string }) {
       const subject = subjectOf(id, env);
-      const bench = subject.onDisk && benchOf(subject.onDisk, await loadConfig(env), env);
-      const now = bench ? String(statSync(bench.session.path).size) : "archived";
+      const handle = subject.onDisk && handleOf(subject.onDisk, await loadConfig(env), env);
+      const now = handle ? String(statSync(handle.session.path).size) : "archived";
       if (now === stamp) return undefined;
       const listing = (await listSessions(env, { all: true })).find((one) => one.id === subject.name);
       return {
         id: subject.name,
         stamp: now,
         listing,
-        outline: bench && outlineOf(bench),
+        outline: handle && outlineOf(handle),
         log: readLog(new Store(env, subject.name)).slice(-200),
       };
     },

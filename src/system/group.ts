@@ -24,7 +24,7 @@ export interface Member {
   startedAt: string;
 }
 
-export interface Job {
+export interface Command {
   command: string;
   args: readonly string[];
   cwd: string;
@@ -55,8 +55,8 @@ export async function endGroup(leader: Member, strays: readonly Member[] = []): 
 }
 
 /** Runs a program that cannot outlive this process, and whose children do not outlive it. */
-export async function runGroup(job: Job): Promise<Outcome> {
-  const { command, args, cwd, variables } = job;
+export async function runGroup(program: Command): Promise<Outcome> {
+  const { command, args, cwd, variables } = program;
   const child = spawn("/bin/sh", ["-c", LEADER, "evs-tick", command, ...args], {
     cwd,
     env: variables,
@@ -70,7 +70,7 @@ export async function runGroup(job: Job): Promise<Outcome> {
   const drained = (["stdout", "stderr"] as const).map((name) => {
     const stream = child[name] as Readable;
     return once(
-      stream.setEncoding("utf8").on("data", (text: string) => job.onOutput(text, name)),
+      stream.setEncoding("utf8").on("data", (text: string) => program.onOutput(text, name)),
       "close",
     );
   });
@@ -83,12 +83,12 @@ export async function runGroup(job: Job): Promise<Outcome> {
   const census = setInterval(count, CENSUS_MS);
   const done = new AbortController();
   try {
-    job.onStart?.(leader);
+    program.onStart?.(leader);
     for (const pipe of [lifeline, child.stdin]) pipe.on("error", () => undefined);
     lifeline.write("go\n");
-    child.stdin.end(job.input);
-    if (!job.signal.aborted) await Promise.race([exited, once(job.signal, "abort", { signal: done.signal })]);
-    if (job.signal.aborted) count();
+    child.stdin.end(program.input);
+    if (!program.signal.aborted) await Promise.race([exited, once(program.signal, "abort", { signal: done.signal })]);
+    if (program.signal.aborted) count();
   } finally {
     done.abort();
     clearInterval(census);

@@ -1,7 +1,7 @@
 import type { BriefOptions } from "../../src/compaction/brief/brief.ts";
 import { writeBrief } from "../../src/compaction/brief/brief.ts";
-import { openSession } from "../../src/session/open.ts";
-import { readTranscript } from "../../src/session/transcript.ts";
+import { openSession } from "../../src/transcript/open.ts";
+import { readTranscript } from "../../src/transcript/read.ts";
 import { home } from "./transcripts-read.ts";
 
 export function digestOf(transcript: unknown) {

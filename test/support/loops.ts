@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Folder } from "../../src/loop/folder.ts";
+import { Folder } from "../../src/loop/state/folder.ts";
 import type { Scratch } from "./open-scratch.ts";
 import { until } from "./until.ts";
 

@@ -9,7 +9,8 @@ for (const name of ["existsSync", "readFileSync", "readdirSync", "readlinkSync"]
   fs[name] = (path, ...rest) => original(String(path).startsWith("/proc/") ? `/no${path}` : path, ...rest);
 }
 
-Object.defineProperty(process, "platform", { value: POSE });
+// Not in the agents, whose launchers would look for another system's binary.
+if (/evs(\.cjs)?$/.test(process.argv[1] ?? "")) Object.defineProperty(process, "platform", { value: POSE });
 
 if (POSE === "win32") {
   // Each file is held by a reader at first.

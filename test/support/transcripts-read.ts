@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import type { Entry } from "../../src/history/entry.ts";
-import { openSession } from "../../src/session/open.ts";
 import type { Environment } from "../../src/system/environment.ts";
 import { linesOf } from "../../src/system/lines.ts";
+import { openSession } from "../../src/transcript/open.ts";
 
 /** A temporary home for tests that run evs in their own process. It goes with the running test. */
 export function home(): Environment & { write(name: string, content: unknown): string } {

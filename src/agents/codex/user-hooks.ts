@@ -8,7 +8,7 @@ import { bytesOf, clip } from "../../history/text.ts";
 import type { Environment } from "../../system/environment.ts";
 import { messageOf, UserError, unlessMissing } from "../../system/errors.ts";
 import { type Fields, fields, isFields, items, number, parseJson, string } from "../../system/json.ts";
-import type { HookOccasion, HookResults, Session } from "../agent.ts";
+import type { HookCall, HookResults, Session } from "../agent.ts";
 import { codexHome, commandOf, homeOf } from "./find.ts";
 import { foldersDownTo, PLUGIN_ID } from "./settings.ts";
 
@@ -98,8 +98,8 @@ function contextIn(output: string, { additionalContextLimit }: Fields): string {
   return clip(text, limit, `[all of this hook's output is in ${path}]`);
 }
 
-export async function runHooks(session: Session, occasion: HookOccasion, env: Environment): Promise<HookResults> {
-  const { args, isAutomatic, model } = occasion;
+export async function runHooks(session: Session, call: HookCall, env: Environment): Promise<HookResults> {
+  const { args, isAutomatic, model } = call;
   const results: HookResults = { context: [], warnings: [] };
   const warn = (what: string) => (error: unknown) => {
     results.warnings.push(`${what}: ${messageOf(error)}.`);

@@ -1,5 +1,5 @@
 import { type Command, Option } from "@commander-js/extra-typings";
-import { Folder } from "../../loop/folder.ts";
+import { Folder } from "../../loop/state/folder.ts";
 import type { Environment } from "../../system/environment.ts";
 import { withServerOptions } from "./server.ts";
 

@@ -3,11 +3,11 @@ import { driverNamed } from "../../agents/drivers.ts";
 import { parseSize } from "../../config/sizes.ts";
 import { oneLine, plural } from "../../history/text.ts";
 import { formatTokens } from "../../history/tokens.ts";
-import { spanMs } from "../../loop/definition.ts";
-import { Folder } from "../../loop/folder.ts";
+import { isoOf, type Verdict } from "../../loop/guards/judge.ts";
 import { init, type Made } from "../../loop/init.ts";
-import { isoOf, type Verdict } from "../../loop/judge.ts";
-import { dollars } from "../../loop/progress.ts";
+import { spanMs } from "../../loop/state/definition.ts";
+import { Folder } from "../../loop/state/folder.ts";
+import { dollars } from "../../loop/state/progress.ts";
 import type { Environment } from "../../system/environment.ts";
 import { usageError } from "../../system/errors.ts";
 import { distFolder } from "../../system/launcher.ts";
@@ -132,8 +132,8 @@ export function addInit(loop: Command, env: Environment): void {
         deadline: fromNow ? isoOf(new Date(env.now().getTime() + fromNow)) : deadline,
       };
       const folder = Folder.around(env);
-      const watcher = { dist: distFolder(), signal: new AbortController().signal, warn, show() {} };
-      const made = await init(folder, words[0], given, dryRun === true, watcher);
+      const listener = { dist: distFolder(), signal: new AbortController().signal, warn, show() {} };
+      const made = await init(folder, words[0], given, dryRun === true, listener);
       const { definition, worktree, unseen, trial } = made;
       if (json) return printJson({ root: folder.root, ...definition, worktreePath: worktree, unseen, trial });
       print(

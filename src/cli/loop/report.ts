@@ -1,11 +1,11 @@
 import { driverNamed } from "../../agents/drivers.ts";
 import { oneLine, plural } from "../../history/text.ts";
 import { formatTokens } from "../../history/tokens.ts";
-import type { Folder } from "../../loop/folder.ts";
-import { Git } from "../../loop/git.ts";
-import { isoOf } from "../../loop/judge.ts";
-import { dollars, type Ending } from "../../loop/progress.ts";
-import type { Standing } from "../../loop/standing.ts";
+import { Git } from "../../loop/git/git.ts";
+import { isoOf } from "../../loop/guards/judge.ts";
+import type { Folder } from "../../loop/state/folder.ts";
+import { dollars, type Ending } from "../../loop/state/progress.ts";
+import type { LoopState } from "../../loop/state/standing.ts";
 import { hasCode } from "../../system/errors.ts";
 import { printable } from "../../system/terminal.ts";
 import { writeAll } from "../../system/write.ts";
@@ -48,8 +48,8 @@ export const waitingUntil = (when: Date): State => ({
 });
 
 /** A loop as `status` finds it, here or on its remote. */
-export interface Sight extends State {
-  standing: Standing;
+export interface LoopView extends State {
+  standing: LoopState;
   head?: string;
   worktree?: string;
   goal: string;
@@ -66,10 +66,10 @@ async function commitsOf(folder: Folder, head: string | undefined): Promise<{ co
   return { count: all.length, newest: all.slice(0, 5) };
 }
 
-export async function printStatus(folder: Folder, sight: Sight, isJson: boolean | undefined): Promise<void> {
-  const { standing, state, text, goal, uncommitted, worktree, deployment } = sight;
+export async function printStatus(folder: Folder, view: LoopView, isJson: boolean | undefined): Promise<void> {
+  const { standing, state, text, goal, uncommitted, worktree, deployment } = view;
   const { definition, progress, messages, ending, waitUntil, waiting } = standing;
-  const commits = await commitsOf(folder, sight.head);
+  const commits = await commitsOf(folder, view.head);
   const { tick, cost, tokens, recent, setback } = progress;
   if (isJson)
     return printJson({

@@ -1,13 +1,13 @@
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "@commander-js/extra-typings";
-import { refuseIfDeployed } from "../../loop/deployed.ts";
-import { Folder } from "../../loop/folder.ts";
-import { isoOf, shownLine } from "../../loop/judge.ts";
-import { ENDINGS, WAITING } from "../../loop/progress.ts";
+import { isoOf, shownLine } from "../../loop/guards/judge.ts";
 import { rhythmOf } from "../../loop/rhythm.ts";
-import { standingOf } from "../../loop/standing.ts";
-import { type Ticked, tick, type Wish } from "../../loop/tick.ts";
+import { refuseIfDeployed } from "../../loop/state/deployed.ts";
+import { Folder } from "../../loop/state/folder.ts";
+import { ENDINGS, WAITING } from "../../loop/state/progress.ts";
+import { loopStateOf } from "../../loop/state/standing.ts";
+import { type Ticked, type TickOptions, tick } from "../../loop/tick.ts";
 import type { Environment } from "../../system/environment.ts";
 import { usageError } from "../../system/errors.ts";
 import { distFolder } from "../../system/launcher.ts";
@@ -17,7 +17,7 @@ import { endingText, tell } from "./report.ts";
 const POLL_MS = 1000;
 
 /** A request to end cuts the step short, and the tick is still recorded and committed. */
-function wishFor(isJson: boolean | undefined): Wish {
+function optionsFor(isJson: boolean | undefined): TickOptions {
   const ended = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => ended.abort(name));
   return {
@@ -30,7 +30,7 @@ function wishFor(isJson: boolean | undefined): Wish {
   };
 }
 
-function finish(ticked: Ticked, { signal }: Wish, isJson: boolean | undefined): void {
+function finish(ticked: Ticked, { signal }: TickOptions, isJson: boolean | undefined): void {
   const {
     judged,
     ending,
@@ -59,7 +59,7 @@ async function waitFor(when: Date, folder: Folder, signal: AbortSignal): Promise
   const left = (): number => when.getTime() - folder.env.now().getTime();
   refuseIfDeployed(folder);
   if (left() > 2 * POLL_MS) tell(2, `The next tick is at ${isoOf(when)}.`);
-  while (left() > 0 && !signal.aborted && !standingOf(folder).ending) {
+  while (left() > 0 && !signal.aborted && !loopStateOf(folder).ending) {
     await sleep(Math.min(POLL_MS, left()), undefined, { signal }).catch(() => undefined);
     refuseIfDeployed(folder);
   }
@@ -76,8 +76,8 @@ export function addRun(loop: Command, env: Environment): void {
     .action(async (flags) => {
       const folder = Folder.around(env);
       refuseIfDeployed(folder);
-      const wish = wishFor(flags.json);
-      finish(await tick(folder, { ...wish, resumes: flags.resume }), wish, flags.json);
+      const options = optionsFor(flags.json);
+      finish(await tick(folder, { ...options, resumes: flags.resume }), options, flags.json);
     });
 
   loop
@@ -95,15 +95,15 @@ export function addRun(loop: Command, env: Environment): void {
         throw usageError(`--max-ticks is "${flags.maxTicks}", but must be a number such as 10.`);
       const rhythm = rhythmOf(flags);
       const folder = Folder.around(env);
-      const wish = wishFor(flags.json);
+      const options = optionsFor(flags.json);
       let resumes = flags.resume;
       let ticked: Ticked = { kind: "idle" };
       let next = rhythm.first(env.now());
       for (let left = Number(flags.maxTicks ?? Infinity); left > 0;) {
-        await waitFor(next, folder, wish.signal);
-        if (wish.signal.aborted) break;
+        await waitFor(next, folder, options.signal);
+        if (options.signal.aborted) break;
         const start = env.now();
-        ticked = await tick(folder, { ...wish, resumes });
+        ticked = await tick(folder, { ...options, resumes });
         if (ticked.kind !== "busy" && ticked.ending) break;
         if (ticked.kind !== "busy") resumes = undefined;
         if (ticked.kind === "ticked") left -= 1;
@@ -111,6 +111,6 @@ export function addRun(loop: Command, env: Environment): void {
           ticked.kind === "busy" ? new Date(env.now().getTime() + POLL_MS) : (ticked.waitUntil ?? env.now());
         next = rhythm.after(start, earliest);
       }
-      finish(ticked.kind === "busy" ? { kind: "idle" } : ticked, wish, flags.json);
+      finish(ticked.kind === "busy" ? { kind: "idle" } : ticked, options, flags.json);
     });
 }

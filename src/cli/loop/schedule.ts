@@ -1,11 +1,11 @@
 import { type Command, Option } from "@commander-js/extra-typings";
-import { Folder } from "../../loop/folder.ts";
 import { everyMs, rhythmOf } from "../../loop/rhythm.ts";
 import { cron } from "../../loop/schedule/cron.ts";
 import { caveatsOf, flagsOf, jobOf, type When } from "../../loop/schedule/job.ts";
 import { launchd } from "../../loop/schedule/launchd.ts";
 import { pm2 } from "../../loop/schedule/pm2.ts";
 import { systemd } from "../../loop/schedule/systemd.ts";
+import { Folder } from "../../loop/state/folder.ts";
 import type { Environment } from "../../system/environment.ts";
 import { distFolder } from "../../system/launcher.ts";
 import { shellWord } from "../../system/terminal.ts";

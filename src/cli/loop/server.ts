@@ -1,6 +1,6 @@
 import type { Command, OptionValues } from "@commander-js/extra-typings";
-import { deploymentOf } from "../../loop/deployed.ts";
-import type { Folder } from "../../loop/folder.ts";
+import { deploymentOf } from "../../loop/state/deployed.ts";
+import type { Folder } from "../../loop/state/folder.ts";
 
 /** The flags that name a server, each with the variable of Temporal's that it stands for. */
 export const SERVER_VARIABLES = {

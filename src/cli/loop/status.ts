@@ -1,10 +1,10 @@
 import type { Command } from "@commander-js/extra-typings";
-import { Folder } from "../../loop/folder.ts";
-import { Git } from "../../loop/git.ts";
-import { say, setStopped } from "../../loop/inbox.ts";
+import { Git } from "../../loop/git/git.ts";
+import { durationOf } from "../../loop/guards/judge.ts";
 import { type Pending, pendingIn, uncommittedIn } from "../../loop/journal.ts";
-import { durationOf } from "../../loop/judge.ts";
-import { type Standing, standingOf } from "../../loop/standing.ts";
+import { Folder } from "../../loop/state/folder.ts";
+import { say, setStopped } from "../../loop/state/inbox.ts";
+import { type LoopState, loopStateOf } from "../../loop/state/standing.ts";
 import { lockOf } from "../../loop/tick.ts";
 import { branchOf } from "../../loop/worktree/record.ts";
 import type { Environment } from "../../system/environment.ts";
@@ -12,7 +12,7 @@ import { usageError } from "../../system/errors.ts";
 import { signal } from "../../system/processes.ts";
 import { print } from "../output.ts";
 import { cluster } from "./deploy.ts";
-import { CARRY_ON, endingText, printStatus, type Sight, type State, waitingUntil } from "./report.ts";
+import { CARRY_ON, endingText, type LoopView, printStatus, type State, waitingUntil } from "./report.ts";
 import { isRemote, withServerOptions } from "./server.ts";
 
 /** The tick that is running now. */
@@ -22,7 +22,7 @@ function runningIn(folder: Folder): Pending | undefined {
   return lock ? undefined : pending;
 }
 
-function stateOf(folder: Folder, { ending, waitUntil, progress }: Standing): State {
+function stateOf(folder: Folder, { ending, waitUntil, progress }: LoopState): State {
   const running = runningIn(folder);
   if (running)
     return {
@@ -36,8 +36,8 @@ function stateOf(folder: Folder, { ending, waitUntil, progress }: Standing): Sta
   return { state: "ready", text: "Ready for its next tick." };
 }
 
-async function sightOf(folder: Folder): Promise<Sight> {
-  const standing = standingOf(folder);
+async function viewOf(folder: Folder): Promise<LoopView> {
+  const standing = loopStateOf(folder);
   const { worktree } = folder;
   return {
     ...stateOf(folder, standing),
@@ -61,7 +61,7 @@ export function addStatus(loop: Command, env: Environment): void {
     .action(async (flags) => {
       const folder = existing();
       if (isRemote(folder, flags)) return (await cluster()).status(folder, flags);
-      await printStatus(folder, await sightOf(folder), flags.json);
+      await printStatus(folder, await viewOf(folder), flags.json);
     });
 
   withServerOptions(loop.command("say"))
@@ -72,7 +72,7 @@ export function addStatus(loop: Command, env: Environment): void {
       const folder = existing();
       if (isRemote(folder, flags)) return (await cluster()).say(folder, words.join(" "), flags);
       await say(folder, words.join(" "));
-      const { ending } = standingOf(folder);
+      const { ending } = loopStateOf(folder);
       print(
         ending
           ? `Noted. ${endingText(ending)}`

@@ -7,11 +7,11 @@ import { writeExcerpts } from "../excerpts/excerpts.ts";
 import type { Ranked } from "../excerpts/passages.ts";
 import type { Note } from "../note.ts";
 import { writeConclusions, writeQuestions } from "./conclusions.ts";
+import { type BriefDraft, keyOf } from "./draft.ts";
 import { followedIn, writeInvoked } from "./invoked.ts";
 import { writeNotes } from "./notes.ts";
 import { Page } from "./page.ts";
 import { block, inline } from "./quote.ts";
-import { keyOf, type Scene } from "./scene.ts";
 import { dropRevised, writeEarlierWords, writeMissingWords, writeRequest, writeRules } from "./words.ts";
 import { writeWork } from "./work.ts";
 
@@ -91,7 +91,7 @@ export function writeBrief(
   const followedBytes = followed.reduce((sum, { text }) => sum + bytesOf(text) + 1, 0);
   const size = Math.ceil(Math.max(room, least + followedBytes, followedBytes + room * (1 - FOLLOWED_SHARE)));
   const page = new Page(size - HEADLINE_BYTES - bytesOf(OPENING + closing(options)) - 1);
-  const scene: Scene = { digest, page, inTail, kept: options.kept };
+  const draft: BriefDraft = { digest, page, inTail, kept: options.kept };
   for (const [index, keep] of keeps.entries()) page.force("keeps", keep, index, block("User:", keep));
   for (const said of followed) page.force("invoked", keyOf(said), said.seq, said.text);
 
@@ -108,23 +108,23 @@ export function writeBrief(
   const notes = options.notes ?? [];
   const given = notes.filter((note) => note.model === undefined);
   const written = notes.filter((note) => note.model !== undefined);
-  page.spend(most("request"), () => writeRequest(scene, Infinity));
+  page.spend(most("request"), () => writeRequest(draft, Infinity));
   const beforeWords = page.left;
-  page.spend(most("rules"), () => writeRules(scene));
-  page.spend(most("words") - (beforeWords - page.left), () => writeEarlierWords(scene));
-  const revised = dropRevised(scene);
-  writeMissingWords(scene);
-  page.spend(page.left * 0.8, () => writeNotes(scene, given));
+  page.spend(most("rules"), () => writeRules(draft));
+  page.spend(most("words") - (beforeWords - page.left), () => writeEarlierWords(draft));
+  const revised = dropRevised(draft);
+  writeMissingWords(draft);
+  page.spend(page.left * 0.8, () => writeNotes(draft, given));
   const summary = given.at(-1)?.text;
   if (summary && !page.print().includes(summary)) warnings.push("The summary was shortened to fit the budget.");
-  page.spend(most("questions"), () => writeQuestions(scene));
-  page.spend(most("invoked"), () => writeInvoked(scene));
-  page.spend(Math.max(most("work"), Math.min(1000, page.left / 2)), () => writeWork(scene));
-  page.spend(most("notes"), () => writeNotes(scene, written));
-  page.spend(most("conclusions"), () => writeConclusions(scene));
+  page.spend(most("questions"), () => writeQuestions(draft));
+  page.spend(most("invoked"), () => writeInvoked(draft));
+  page.spend(Math.max(most("work"), Math.min(1000, page.left / 2)), () => writeWork(draft));
+  page.spend(most("notes"), () => writeNotes(draft, written));
+  page.spend(most("conclusions"), () => writeConclusions(draft));
   const sources = digest.evidence.sources.filter(({ at }) => !revised.has(at));
   writeExcerpts(
-    { ...scene, digest: { ...digest, evidence: { ...digest.evidence, sources } } },
+    { ...draft, digest: { ...digest, evidence: { ...digest.evidence, sources } } },
     options.focus ?? "",
     options.ranking ?? [],
   );

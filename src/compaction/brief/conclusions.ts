@@ -1,8 +1,8 @@
 import { bytesOf, plural } from "../../history/text.ts";
 import type { Report, Said, Words } from "../digest/dialogue.ts";
 import { ENDS_BYTES, partsBytes } from "../shorten.ts";
+import { type BriefDraft, quote } from "./draft.ts";
 import { inline } from "./quote.ts";
-import { quote, type Scene } from "./scene.ts";
 import { currentIndex } from "./words.ts";
 
 /** Whether a prompt such as "yes" or "do 2 and 3" means nothing without the reply before it. */
@@ -16,15 +16,15 @@ function leansOn(words: Words, reply: Said): boolean {
 const workBehind = (reply: Said, step: number): string =>
   reply.step > step ? `after ${plural(reply.step - step, "tool call")}` : "with no tool call";
 
-function putEnding(scene: Scene, words: Words, limit: number): void {
+function putEnding(draft: BriefDraft, words: Words, limit: number): void {
   const { ending } = words;
-  if (!ending || scene.inTail.has(ending.at)) return;
+  if (!ending || draft.inTail.has(ending.at)) return;
   const interruption = words.wasInterrupted ? ", then interrupted by the user" : "";
-  quote(scene.page, "dialogue", ending, `Agent ${ending.at}, ${workBehind(ending, words.step)}${interruption}:`, limit);
+  quote(draft.page, "dialogue", ending, `Agent ${ending.at}, ${workBehind(ending, words.step)}${interruption}:`, limit);
 }
 
 /** The agent's last reply stays a real message even when its calls cannot, so the brief says that there were some. */
-function vouchForTail({ page, digest, inTail }: Scene): void {
+function vouchForTail({ page, digest, inTail }: BriefDraft): void {
   const [first] = inTail;
   const words = digest.dialogue.words.findLast(({ ending }) => ending?.at === first);
   if (!words?.ending || words.ending.step === words.step) return;
@@ -33,14 +33,14 @@ function vouchForTail({ page, digest, inTail }: Scene): void {
 }
 
 /** The questions and options that short prompts answer. They count as part of the user's words. */
-export function writeQuestions(scene: Scene): void {
-  const all = scene.digest.dialogue.words;
+export function writeQuestions(draft: BriefDraft): void {
+  const all = draft.digest.dialogue.words;
   const current = currentIndex(all);
   for (let index = all.length - 1; index > 0; index -= 1) {
     const [before, words] = [all[index - 1], all[index]];
     if (!before?.ending || !words || !leansOn(words, before.ending)) continue;
     const least = ENDS_BYTES + partsBytes(before.ending.vital);
-    putEnding(scene, before, index >= current ? Math.max(least, scene.page.left * 0.6) : least);
+    putEnding(draft, before, index >= current ? Math.max(least, draft.page.left * 0.6) : least);
   }
 }
 
@@ -53,8 +53,8 @@ function findingsIn(report: Report): Report {
 }
 
 /** How each turn ended, what subagents reported, and what the agent said on its way through this turn. */
-export function writeConclusions(scene: Scene): void {
-  const { page, digest, inTail } = scene;
+export function writeConclusions(draft: BriefDraft): void {
+  const { page, digest, inTail } = draft;
   const { words, replies, reports, inherited } = digest.dialogue;
   const current = currentIndex(words);
   const earlier = words.slice(0, current).reverse();
@@ -75,7 +75,7 @@ export function writeConclusions(scene: Scene): void {
     );
   };
 
-  vouchForTail(scene);
+  vouchForTail(draft);
   const room = page.left;
   if (inherited)
     quote(page, "dialogue", inherited, `A summary of what came before this transcript (${inherited.at}):`, room * 0.5);
@@ -85,11 +85,11 @@ export function writeConclusions(scene: Scene): void {
       quote(page, "dialogue", reply, label, page.left * 0.6);
     }
   });
-  if (earlier[0]) putEnding(scene, earlier[0], room * 0.25);
+  if (earlier[0]) putEnding(draft, earlier[0], room * 0.25);
   page.spend(page.left * 0.6, () => {
     for (const [index, report] of fresh.entries()) putReport(report, page.left / Math.min(3, fresh.length - index));
   });
-  for (const turn of earlier) putEnding(scene, turn, 220);
-  for (const turn of earlier.slice(1, 3)) putEnding(scene, turn, 900);
+  for (const turn of earlier) putEnding(draft, turn, 220);
+  for (const turn of earlier.slice(1, 3)) putEnding(draft, turn, 900);
   for (const report of absent.slice(0, 4)) putReport(report, 400);
 }

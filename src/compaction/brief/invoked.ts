@@ -2,8 +2,8 @@ import type { Address } from "../../history/address.ts";
 import { bytesOf } from "../../history/text.ts";
 import { isRequest, type Plan, type Said, type Words } from "../digest/dialogue.ts";
 import type { Digest } from "../digest/digest.ts";
+import { type BriefDraft, keyOf, quote } from "./draft.ts";
 import { block, when } from "./quote.ts";
-import { keyOf, quote, type Scene } from "./scene.ts";
 import { currentIndex } from "./words.ts";
 
 /** A plan or skill is mostly taken up a request or two after it appears, as with "go on" or "fix those". */
@@ -74,7 +74,7 @@ export function followedIn(digest: Digest, inTail: ReadonlySet<Address>, most: n
 }
 
 /** The rest of what the current request rests on: whole, or with an order to read it. */
-export function writeInvoked({ digest, page, inTail }: Scene): void {
+export function writeInvoked({ digest, page, inTail }: BriefDraft): void {
   const absent = invokedIn(digest, inTail).filter(({ said }) => page.sizeOf("invoked", keyOf(said)) === 0);
   for (const limit of [400, page.left / Math.max(1, absent.filter(({ isLive }) => isLive).length), Infinity]) {
     for (const { said, label, isLive } of absent) {

@@ -1,6 +1,6 @@
 import { type Note, seqOf } from "../note.ts";
+import { type BriefDraft, quote } from "./draft.ts";
 import { inline } from "./quote.ts";
-import { quote, type Scene } from "./scene.ts";
 
 /** No brief has room for more. */
 const MOST_NOTES = 40;
@@ -8,7 +8,7 @@ const MOST_NOTES = 40;
 const NOTHING_TO_NOTE = "Nothing to note.";
 
 /** The newest notes that fit, each where its span ends. */
-export function writeNotes({ page, digest }: Scene, notes: readonly Note[]): void {
+export function writeNotes({ page, digest }: BriefDraft, notes: readonly Note[]): void {
   for (const [age, note] of notes.slice(-MOST_NOTES).reverse().entries()) {
     const seq = seqOf(note, digest);
     if (seq === undefined || note.text === NOTHING_TO_NOTE) continue;

@@ -4,9 +4,9 @@ import { isRequest, rankOf, rulesOf, type Words } from "../digest/dialogue.ts";
 import { type Revision, stands } from "../digest/permissions.ts";
 import { sentencesOf } from "../digest/rules.ts";
 import { joinParts, partsBytes } from "../shorten.ts";
+import { type BriefDraft, keyOf, quote } from "./draft.ts";
 import type { Section } from "./page.ts";
 import { block, inline } from "./quote.ts";
-import { keyOf, quote, type Scene } from "./scene.ts";
 
 /** Up to here a message is kept whole. Beyond it, it is most likely a paste. */
 const TYPED_BYTES = 2400;
@@ -36,11 +36,11 @@ function labelOf(words: Words): string {
 export const currentIndex = (all: readonly Words[]): number => Math.max(0, all.findLastIndex(isRequest));
 
 /** Words in the tail need no repeating, but one typed mid-turn hangs on a tool result there and is easily lost. */
-const isShown = (words: Words, { inTail }: Scene): boolean => inTail.has(words.at) && words.via !== "mid-turn";
+const isShown = (words: Words, { inTail }: BriefDraft): boolean => inTail.has(words.at) && words.via !== "mid-turn";
 
 const isPaste = (words: Words): boolean => words.isShortened === true || bytesOf(words.text) > TYPED_BYTES;
 
-function put({ page, kept }: Scene, section: Section, words: Words, limit: number): void {
+function put({ page, kept }: BriefDraft, section: Section, words: Words, limit: number): void {
   const cutLabel = `${labelOf(words)}, shortened:`;
   const label = words.isShortened ? cutLabel : `${labelOf(words)}:`;
   const vital = rulesOf(words);
@@ -62,43 +62,43 @@ function put({ page, kept }: Scene, section: Section, words: Words, limit: numbe
 }
 
 /** The least of a message that keeps its rules: those sentences alone. */
-function putRules(scene: Scene, words: Words, rules: readonly string[]): void {
+function putRules(draft: BriefDraft, words: Words, rules: readonly string[]): void {
   if (rules.length === 0) return;
   const text = joinParts(words.text, rules);
   const isAll = !words.isShortened && bytesOf(words.text) <= bytesOf(text) + 60;
   const piece = isAll ? block(`${labelOf(words)}:`, words.text) : block(`${labelOf(words)}, in part:`, text);
-  if (bytesOf(piece) >= scene.page.sizeOf("dialogue", keyOf(words)))
-    scene.page.put("dialogue", keyOf(words), words.seq, piece);
+  if (bytesOf(piece) >= draft.page.sizeOf("dialogue", keyOf(words)))
+    draft.page.put("dialogue", keyOf(words), words.seq, piece);
 }
 
-export function writeRequest(scene: Scene, limit: number): void {
-  const all = scene.digest.dialogue.words;
+export function writeRequest(draft: BriefDraft, limit: number): void {
+  const all = draft.digest.dialogue.words;
   const [request, ...since] = all.slice(currentIndex(all));
   if (!request) return;
-  if (isShown(request, scene))
-    scene.page.put(
+  if (isShown(request, draft))
+    draft.page.put(
       "request",
       keyOf(request),
       request.seq,
       `It is the ${request.source ? "" : "user's "}last request in the messages that follow (${request.at}).`,
     );
-  else put(scene, "request", request, Math.min(limit, since.length > 0 ? scene.page.left * 0.6 : Infinity));
+  else put(draft, "request", request, Math.min(limit, since.length > 0 ? draft.page.left * 0.6 : Infinity));
   for (const words of since.toReversed().sort((a, b) => rankOf(b) - rankOf(a))) {
-    if (!isShown(words, scene)) put(scene, "request", words, Math.min(limit, TYPED_BYTES));
+    if (!isShown(words, draft)) put(draft, "request", words, Math.min(limit, TYPED_BYTES));
   }
 }
 
-const earlierWords = (scene: Scene): Words[] =>
-  scene.digest.dialogue.words.filter(
-    (words) => !isShown(words, scene) && scene.page.sizeOf("request", keyOf(words)) === 0,
+const earlierWords = (draft: BriefDraft): Words[] =>
+  draft.digest.dialogue.words.filter(
+    (words) => !isShown(words, draft) && draft.page.sizeOf("request", keyOf(words)) === 0,
   );
 
 /** The opening request, and the rules in all others. They go in first so that they are the last to go. */
-export function writeRules(scene: Scene): void {
-  const { page, digest } = scene;
-  const earlier = earlierWords(scene);
+export function writeRules(draft: BriefDraft): void {
+  const { page, digest } = draft;
+  const earlier = earlierWords(draft);
   const [first] = earlier;
-  if (first && first === digest.dialogue.words[0]) put(scene, "dialogue", first, Math.min(TYPED_BYTES, page.left / 3));
+  if (first && first === digest.dialogue.words[0]) put(draft, "dialogue", first, Math.min(TYPED_BYTES, page.left / 3));
   const said = new Set<string>();
   const unsaid = (rules: readonly string[]): string[] => rules.filter((rule) => !said.has(rule) && said.add(rule));
   const standing = new Map<Words, string[]>();
@@ -106,7 +106,7 @@ export function writeRules(scene: Scene): void {
   const putStanding = (some: readonly Words[]): void => {
     for (const words of some) {
       standing.set(words, unsaid(words.standing));
-      putRules(scene, words, standing.get(words) ?? []);
+      putRules(draft, words, standing.get(words) ?? []);
     }
   };
   putStanding(earlier.filter((words) => !isPaste(words)));
@@ -115,17 +115,17 @@ export function writeRules(scene: Scene): void {
   page.spend(page.left / 2, () => {
     for (const words of earlier.toReversed().sort((a, b) => Number(isPaste(a)) - Number(isPaste(b)))) {
       const binding = unsaid(words.binding);
-      if (words.isCorrection && bytesOf(words.text) <= CORRECTION_BYTES) putRules(scene, words, [words.text]);
-      else if (binding.length > 0) putRules(scene, words, [...(standing.get(words) ?? []), ...binding]);
+      if (words.isCorrection && bytesOf(words.text) <= CORRECTION_BYTES) putRules(draft, words, [words.text]);
+      else if (binding.length > 0) putRules(draft, words, [...(standing.get(words) ?? []), ...binding]);
     }
   });
 }
 
 /** Whole messages: corrections first, then the newest, and pastes last. One said again later waits for the others. */
-export function writeEarlierWords(scene: Scene): void {
-  const { page } = scene;
+export function writeEarlierWords(draft: BriefDraft): void {
+  const { page } = draft;
   const said = new Set<string>();
-  const ranked = earlierWords(scene)
+  const ranked = earlierWords(draft)
     .reverse()
     .map((words) => ({
       words,
@@ -134,23 +134,23 @@ export function writeEarlierWords(scene: Scene): void {
     .sort((a, b) => b.rank - a.rank)
     .map(({ words }) => words);
   for (const words of ranked) {
-    if (scene.kept?.has(words.at)) put(scene, "dialogue", words, Infinity);
+    if (draft.kept?.has(words.at)) put(draft, "dialogue", words, Infinity);
     else if (!isPaste(words)) page.put("dialogue", keyOf(words), words.seq, block(`${labelOf(words)}:`, words.text));
   }
-  for (const words of ranked) if (isPaste(words)) put(scene, "dialogue", words, Math.min(1200, page.left / 3));
+  for (const words of ranked) if (isPaste(words)) put(draft, "dialogue", words, Math.min(1200, page.left / 3));
 }
 
 /**
  * Takes out each earlier message with a permission that the user spoke of again, unless that is shown too. Its other rules
  * stay. Gives the addresses of those messages, which nothing else may quote either.
  */
-export function dropRevised(scene: Scene): Set<Address> {
-  const { page, digest } = scene;
+export function dropRevised(draft: BriefDraft): Set<Address> {
+  const { page, digest } = draft;
   const { words: all } = digest.dialogue;
   const isThere = ({ seq, withdrawal }: Revision): boolean => {
     const later = all.find((words) => words.seq === seq);
     if (!later) return false;
-    if (isShown(later, scene) || scene.kept?.has(later.at)) return true;
+    if (isShown(later, draft) || draft.kept?.has(later.at)) return true;
     const shown = page.textOf("dialogue", keyOf(later)) + page.textOf("request", keyOf(later));
     return withdrawal ? shown.includes(withdrawal) : !later.isShortened && shown.includes(later.text);
   };
@@ -174,9 +174,9 @@ export function dropRevised(scene: Scene): Set<Address> {
   return dropped;
 }
 
-export function writeMissingWords(scene: Scene): void {
-  const { page, digest } = scene;
-  const unplaced = earlierWords(scene).filter((words) => page.sizeOf("dialogue", keyOf(words)) === 0);
+export function writeMissingWords(draft: BriefDraft): void {
+  const { page, digest } = draft;
+  const unplaced = earlierWords(draft).filter((words) => page.sizeOf("dialogue", keyOf(words)) === 0);
   const missing = digest.dialogue.wordCount - digest.dialogue.words.length + unplaced.length;
   if (missing > 0)
     page.put("dialogue", "missing", 0, `(There is no room here for ${plural(missing, "more message")} from the user.)`);

@@ -3,8 +3,8 @@ import { head, plural } from "../../history/text.ts";
 import type { Digest } from "../digest/digest.ts";
 import type { Run, Work } from "../digest/work.ts";
 import { savesWork } from "../shell.ts";
+import type { BriefDraft } from "./draft.ts";
 import { block, inline, relative, when } from "./quote.ts";
-import type { Scene } from "./scene.ts";
 
 /** To read a file once more after a compaction is usual. A third time, with nothing changed, is going in circles. */
 const CIRCLING_CONTEXTS = 3;
@@ -135,7 +135,7 @@ function listsOf(digest: Digest): List[] {
   ];
 }
 
-export function writeWork({ digest, page }: Scene): void {
+export function writeWork({ digest, page }: BriefDraft): void {
   const { directory, branch, mode } = digest.work;
   const setting = Object.entries({ Directory: directory, "Branch as last recorded": branch, Mode: mode }).flatMap(
     ([name, value]) => (value ? [`${name}: ${inline(value, 300)}.`] : []),

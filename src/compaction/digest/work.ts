@@ -33,7 +33,7 @@ export interface Setback extends Mark {
   path?: string;
 }
 
-export interface Job extends Mark {
+export interface BackgroundJob extends Mark {
   id: string;
   title: string;
   command?: string;
@@ -58,7 +58,7 @@ export interface Work {
   /** Commits, pushes and the like that went through. */
   saves: Run[];
   setbacks: Setback[];
-  jobs: Job[];
+  jobs: BackgroundJob[];
   /** Compactions so far, the agent's own too. */
   context: number;
   /** The files read since a file was last changed. */
@@ -184,7 +184,7 @@ function noteSetback(work: Work, action: Action, call: Call, result: Result, mar
   );
 }
 
-function startJob(work: Work, result: Result, job: Omit<Job, "id">): void {
+function startJob(work: Work, result: Result, job: Omit<BackgroundJob, "id">): void {
   if (!result.ref) return;
   take(work.jobs, ({ id }) => id === result.ref);
   keepLast(
@@ -205,7 +205,7 @@ export function endJob(
   work: Work,
   report: { job: string; outcome: Outcome; text: string },
   mark: Mark,
-): Job | undefined {
+): BackgroundJob | undefined {
   if (report.outcome === "running") return work.jobs.find(({ id }) => id === report.job);
   const job = take(work.jobs, ({ id }) => id === report.job);
   if (job?.command) noteRun(work, job.command, report, mark);

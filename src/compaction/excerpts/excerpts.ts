@@ -1,4 +1,4 @@
-import type { Scene } from "../brief/scene.ts";
+import type { BriefDraft } from "../brief/draft.ts";
 import { Choice } from "./choice.ts";
 import { applyRanking, type Ranked } from "./passages.ts";
 import { markKnown, select } from "./select.ts";
@@ -8,7 +8,7 @@ import { usageOf } from "./usage.ts";
 import { favour, weighLines, weighNames } from "./weigh.ts";
 
 /** Spends what is left of the page on the lines most likely to be needed again. */
-export function writeExcerpts({ digest, page, inTail }: Scene, focus: string, ranking: readonly Ranked[]): void {
+export function writeExcerpts({ digest, page, inTail }: BriefDraft, focus: string, ranking: readonly Ranked[]): void {
   const table = new Table(digest.evidence.sources, focus ? Infinity : Math.max(LEAST_CHARS_READ, page.left * 6));
   const printed = table.add(page.print());
   const staleness = new Staleness(table.sources);

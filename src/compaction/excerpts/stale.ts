@@ -17,13 +17,13 @@ function isSameFile(a: string, b: string): boolean {
 }
 
 /** What an edit took out. `source` is the edit's place among the sources. */
-interface Removal {
+interface RemovedText {
   source: number;
   path: string;
   text: string;
 }
 
-const concerns = (removal: Removal, source: Source, index: number): boolean =>
+const concerns = (removal: RemovedText, source: Source, index: number): boolean =>
   removal.source < index && (!isOfFile(source) || isSameFile(removal.path, source.title));
 
 /** Knows what no longer holds. Sources come newest first, and each is judged by those before it in the list. */
@@ -31,10 +31,10 @@ export class Staleness {
   /** Sources that are out of date as a whole: their file was written anew, or their command has since gone better. */
   readonly isSuperseded: boolean[];
   readonly #sources: readonly Source[];
-  readonly #lines = new Map<string, Removal[]>();
+  readonly #lines = new Map<string, RemovedText[]>();
   /** Replacements that may have begun or ended in the middle of a line, by file name. */
-  readonly #fragments = new Map<string, Removal[]>();
-  readonly #fragmentsFor: (Removal[] | undefined)[];
+  readonly #fragments = new Map<string, RemovedText[]>();
+  readonly #fragmentsFor: (RemovedText[] | undefined)[];
   #newestEdit = Infinity;
 
   constructor(sources: readonly Source[]) {

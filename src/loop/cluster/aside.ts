@@ -1,7 +1,7 @@
-import { DRAFT, type Folder } from "../folder.ts";
-import type { Git, Status } from "../git.ts";
+import type { Git, Status } from "../git/git.ts";
+import { envValuesIn, Secrets } from "../git/secrets.ts";
 import { uncommittedIn } from "../journal.ts";
-import { envValuesIn, Secrets } from "../secrets.ts";
+import { DRAFT, type Folder } from "../state/folder.ts";
 import type { Clone } from "./clone.ts";
 import { refsOf } from "./place.ts";
 import { PushError } from "./remote.ts";

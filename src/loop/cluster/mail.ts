@@ -1,9 +1,9 @@
 import { fields, parseJson, string } from "../../system/json.ts";
-import type { Folder } from "../folder.ts";
-import type { Git } from "../git.ts";
-import { checkMessage } from "../inbox.ts";
-import { progressOf } from "../progress.ts";
-import { type Standing, standingOf } from "../standing.ts";
+import type { Git } from "../git/git.ts";
+import type { Folder } from "../state/folder.ts";
+import { checkMessage } from "../state/inbox.ts";
+import { progressOf } from "../state/progress.ts";
+import { type LoopState, loopStateOf } from "../state/standing.ts";
 import { type Fetched, persisting, type Remote } from "./remote.ts";
 
 // What the user tells a deployed loop is a chain of empty commits on a ref of its own, where it collides with no tick.
@@ -30,10 +30,10 @@ async function unread(git: Git, inbox: string | undefined, heard: string | undef
 }
 
 /** Where the loop in `folder` stands, given the letters that it has not yet read. */
-export async function standingWithMail(folder: Folder, git: Git, { inbox }: Fetched): Promise<Standing> {
+export async function standingWithMail(folder: Folder, git: Git, { inbox }: Fetched): Promise<LoopState> {
   const letters = await unread(git, inbox, progressOf(folder).heard);
   const resumes = letters.some((one) => one.resumes);
-  return standingOf(
+  return loopStateOf(
     folder,
     resumes,
     letters.filter(({ text }) => text),
@@ -44,7 +44,7 @@ export async function standingWithMail(folder: Folder, git: Git, { inbox }: Fetc
 export async function post(
   remote: Remote,
   letter: Letter,
-  look: () => Promise<{ fetched: Fetched; standing: Standing }>,
+  look: () => Promise<{ fetched: Fetched; standing: LoopState }>,
 ): Promise<void> {
   const { git } = remote;
   await persisting(async () => {

@@ -3,10 +3,10 @@ import { isAbsolute, posix, relative, resolve } from "node:path";
 import { emptyFolder } from "../../system/capture.ts";
 import { usageError } from "../../system/errors.ts";
 import { shellWord } from "../../system/terminal.ts";
-import { FILES, Folder, type StateFile } from "../folder.ts";
-import { Git } from "../git.ts";
+import { Git } from "../git/git.ts";
 import { pendingIn } from "../journal.ts";
-import type { Standing } from "../standing.ts";
+import { FILES, Folder, type StateFile } from "../state/folder.ts";
+import type { LoopState } from "../state/standing.ts";
 import type { Place } from "./contract.ts";
 import { standingWithMail } from "./mail.ts";
 import { placeFrom } from "./place.ts";
@@ -16,7 +16,7 @@ import { type Fetched, Remote } from "./remote.ts";
 
 export interface Mirror {
   fetched: Fetched;
-  standing: Standing;
+  standing: LoopState;
   goal: string;
 }
 

@@ -1,14 +1,14 @@
 import { relative } from "node:path";
 import { driverNamed } from "../../agents/drivers.ts";
 import { fields, number } from "../../system/json.ts";
-import { commitMessageOf } from "../commit.ts";
-import type { Folder } from "../folder.ts";
-import { newestOf } from "../inbox.ts";
-import { type Facts, judge, shownLine } from "../judge.ts";
-import { addToLedger } from "../ledger.ts";
-import { goalSum, progressOf } from "../progress.ts";
-import { writeProgress } from "../resume.ts";
-import { type Standing, standingOf } from "../standing.ts";
+import { commitMessageOf } from "../git/commit.ts";
+import { type Facts, judge, shownLine } from "../guards/judge.ts";
+import type { Folder } from "../state/folder.ts";
+import { newestOf } from "../state/inbox.ts";
+import { addToLedger } from "../state/ledger.ts";
+import { goalSum, progressOf } from "../state/progress.ts";
+import { writeProgress } from "../state/resume.ts";
+import { type LoopState, loopStateOf } from "../state/standing.ts";
 import type { Clone } from "./clone.ts";
 import type { Claim } from "./contract.ts";
 import { standingWithMail } from "./mail.ts";
@@ -36,7 +36,7 @@ export function lostIn(claim: unknown): Lost | undefined {
 }
 
 /** What it spent is known only on its worker. Failing that it counts as a mean tick, or the first as its limit. */
-function spendingOf({ spent }: Lost, { definition, progress }: Standing): Pick<Facts, "cost" | "tokens"> {
+function spendingOf({ spent }: Lost, { definition, progress }: LoopState): Pick<Facts, "cost" | "tokens"> {
   const driver = driverNamed(definition.agent);
   const mean = (total: number, limit: number): number => (total > 0 ? total / Math.max(1, progress.worked) : limit);
   if (!driver) return { tokens: 0 };
@@ -57,7 +57,7 @@ async function publish({ git, remote }: Clone, folder: Folder, message: string):
 export function record(clone: Clone, lost: Lost, log: Log): Promise<void> {
   return persisting(async () => {
     const { folder } = await clone.sync();
-    const standing = standingOf(folder);
+    const standing = loopStateOf(folder);
     if (standing.progress.tick + 1 !== lost.tick) return;
     const facts: Facts = {
       ...lost,

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Git, GitError } from "../git.ts";
+import { type Git, GitError } from "../git/git.ts";
 import type { Place } from "./contract.ts";
 import { refsOf } from "./place.ts";
 

@@ -3,10 +3,10 @@ import type { Environment } from "../../system/environment.ts";
 import { messageOf, UserError } from "../../system/errors.ts";
 import { runGroup } from "../../system/group.ts";
 import { fields, isFields, parseJson, string } from "../../system/json.ts";
-import type { Folder } from "../folder.ts";
-import { GitError } from "../git.ts";
-import { ENDINGS } from "../progress.ts";
-import { standingOf } from "../standing.ts";
+import { GitError } from "../git/git.ts";
+import type { Folder } from "../state/folder.ts";
+import { ENDINGS } from "../state/progress.ts";
+import { loopStateOf } from "../state/standing.ts";
 import { Clone } from "./clone.ts";
 import type { Attempt, Failure, Place, Schedules, Served } from "./contract.ts";
 import { standingWithMail } from "./mail.ts";
@@ -63,7 +63,7 @@ async function tickAt(place: Place, attempt: Attempt, { env, dist }: Worker, log
   const lost = lostIn(attempt.inherited);
   if (lost) await record(clone, lost, log);
   const { folder, base } = await catchUp(clone);
-  const { progress, ending, waitUntil } = standingOf(folder);
+  const { progress, ending, waitUntil } = loopStateOf(folder);
   // A firing may have waited for a worker since before the loop was stopped.
   if ((waitUntil && !ending) || !(await schedules.isActive(idOf(place)))) return { kind: "idle" };
 
@@ -80,7 +80,7 @@ async function tickAt(place: Place, attempt: Attempt, { env, dist }: Worker, log
   const reported = string(fields(report?.ending).kind);
   const reason = tick === undefined && !ending && Object.hasOwn(ENDINGS, reported) ? reported : undefined;
   if (reason) log(string(fields(report?.ending).why));
-  if (reason || standingOf(folder).ending) await pauseIfEnded(clone, schedules, log, reason);
+  if (reason || loopStateOf(folder).ending) await pauseIfEnded(clone, schedules, log, reason);
   return tick === undefined ? { kind: "idle" } : { kind: "ticked", tick };
 }
 

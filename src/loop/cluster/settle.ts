@@ -1,11 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { UserError } from "../../system/errors.ts";
-import type { Folder } from "../folder.ts";
-import { GitError } from "../git.ts";
+import { GitError } from "../git/git.ts";
+import { shownLine } from "../guards/judge.ts";
 import { recover } from "../journal.ts";
-import { shownLine } from "../judge.ts";
-import { progressOf } from "../progress.ts";
+import type { Folder } from "../state/folder.ts";
+import { progressOf } from "../state/progress.ts";
 import { lockOf } from "../tick.ts";
 import { holdRest, mayHoldSecret, setAside } from "./aside.ts";
 import type { Clone } from "./clone.ts";

@@ -27,7 +27,7 @@ export const STOP_SECONDS = 60;
 export type When = { kind: "every"; text: string; ms: number } | { kind: "cron"; text: string };
 
 /** What a scheduler is to start, where and when. */
-export interface Job {
+export interface ScheduledJob {
   /** Unique to the folder, and safe in a file name, a unit name and a shell. */
   name: string;
   root: string;
@@ -50,7 +50,7 @@ export interface Schedule {
 }
 
 /** `again` is the command that prints the definition. */
-export type Scheduler = (job: Job, again: string) => Schedule;
+export type Scheduler = (job: ScheduledJob, again: string) => Schedule;
 
 export const flagsOf = ({ kind, text }: When): string[] => [`--${kind}`, text];
 
@@ -75,7 +75,7 @@ export function jobOf(
   { root, home, node, dist }: { root: string; home: string; node: string; dist: string },
   all: Readonly<Record<string, string | undefined>>,
   when: When,
-): Job {
+): ScheduledJob {
   const set = Object.entries(all).flatMap(([name, value]) => (value ? [[name, value] as const] : []));
   const withheld = set
     .filter(([name, value]) => KEYS.test(name) || (CARRIED.test(name) && holdsKey(name, value)))
@@ -92,7 +92,7 @@ export function jobOf(
 }
 
 /** What is known to keep a scheduled tick from working here. */
-export function caveatsOf({ root, home, node, withheld }: Job, scheduler: string): string[] {
+export function caveatsOf({ root, home, node, withheld }: ScheduledJob, scheduler: string): string[] {
   const isOnMac = process.platform === "darwin" && /^(cron|launchd)$/.test(scheduler);
   const guarded = [
     ...["Documents", "Desktop", "Downloads", "Library/Mobile Documents"].map((name) => join(home, name)),

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { ENDINGS } from "../progress.ts";
+import { ENDINGS } from "../state/progress.ts";
 import { flagsOf, type Scheduler, STOP_SECONDS } from "./job.ts";
 
 /** A restart cannot mend a wrong setting. */

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { ENDINGS, WAITING } from "../progress.ts";
+import { ENDINGS, WAITING } from "../state/progress.ts";
 import { calendarOf, listOf } from "./calendar.ts";
 import { inexact, type Scheduler, STOP_SECONDS, type When } from "./job.ts";
 

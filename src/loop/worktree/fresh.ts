@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { UserError } from "../../system/errors.ts";
 import { makeFolder } from "../../system/folder.ts";
-import { Folder } from "../folder.ts";
-import { type Git, refusalOf } from "../git.ts";
-import type { Verdict } from "../judge.ts";
-import { type Setting, verify } from "../step.ts";
+import { type Git, refusalOf } from "../git/git.ts";
+import type { Verdict } from "../guards/judge.ts";
+import { Folder } from "../state/folder.ts";
+import { type TickContext, verify } from "../step.ts";
 import { copyIn, uncommittedNeeds } from "./lend.ts";
 import { provide } from "./provide.ts";
 import { variablesFor } from "./variables.ts";
@@ -15,8 +15,8 @@ import { ADD_WORKTREE, homeOf } from "./worktree.ts";
  * Runs the check and the done-command on the last commit alone, in a worktree made for that. They may have passed only
  * thanks to a file that the commit lacks. Packages come from the tree of `git`, and scripts from the user's `checkout`.
  */
-export async function verifyAfresh(setting: Setting, git: Git, checkout: Git): Promise<Verdict> {
-  const { folder, definition } = setting;
+export async function verifyAfresh(context: TickContext, git: Git, checkout: Git): Promise<Verdict> {
+  const { folder, definition } = context;
   const { setup, check, done } = definition;
   const [home, path] = [join(homeOf(folder), "fresh"), relative(git.top, folder.root)];
   const top = join(home, basename(git.top));
@@ -29,7 +29,7 @@ export async function verifyAfresh(setting: Setting, git: Git, checkout: Git): P
     if (existsSync(join(folder.root, "state"))) copyIn(git.top, top, [join(path, "state")]);
     copyIn(checkout.top, top, await uncommittedNeeds(checkout, path, definition));
     const variables = variablesFor(folder.env.variables, git.top, top);
-    const there = { ...setting, folder: new Folder(join(top, path), { ...folder.env, variables }, folder.store) };
+    const there = { ...context, folder: new Folder(join(top, path), { ...folder.env, variables }, folder.store) };
     for (const command of [setup, check, done]) {
       const verdict = command && (await verify(there, command));
       if (verdict && !verdict.hasPassed) return { ...verdict, isLocalOnly: true };

@@ -1,11 +1,11 @@
 import { join, relative } from "node:path";
 import { oneLine } from "../../history/text.ts";
-import { type Git, NO_HOOKS, OUR_ACTION, refusalOf } from "../git.ts";
-import { branchAt, operationIn, returnsTo } from "../git-folder.ts";
+import { type Git, NO_HOOKS, OUR_ACTION, refusalOf } from "../git/git.ts";
+import { branchAt, operationIn, returnsTo } from "../git/git-folder.ts";
+import { stampOf, statsOf } from "../git/stamps.ts";
 import { uncommittedIn } from "../journal.ts";
-import { progressOf } from "../progress.ts";
-import { stampOf, statsOf } from "../stamps.ts";
-import { type Setting, verify } from "../step.ts";
+import { progressOf } from "../state/progress.ts";
+import { type TickContext, verify } from "../step.ts";
 import type { WorktreeRecord } from "./record.ts";
 import type { Worktree } from "./worktree.ts";
 
@@ -62,23 +62,23 @@ async function advance(worktree: Worktree, head: string): Promise<string | undef
 }
 
 /** How the check, and for a loop that is done the done-command, go on this very commit. */
-async function verdictOn(worktree: Worktree, commit: string, setting: Setting): Promise<WorktreeRecord["verdict"]> {
+async function verdictOn(worktree: Worktree, commit: string, context: TickContext): Promise<WorktreeRecord["verdict"]> {
   if (worktree.record.verdict?.commit === commit) return worktree.record.verdict;
-  const { check, done } = setting.definition;
+  const { check, done } = context.definition;
   const asksDone = done !== undefined && progressOf(worktree.folder).ending?.kind === "done";
   if (!check && !asksDone) return { commit, hasPassed: true };
-  if (setting.signal.aborted) return undefined;
-  const verdict = await worktree.lending(setting.definition, async () => ({
+  if (context.signal.aborted) return undefined;
+  const verdict = await worktree.lending(context.definition, async () => ({
     commit,
-    hasPassed: !check || (await verify(setting, check)).hasPassed,
-    isDone: asksDone ? (await verify(setting, done)).hasPassed : undefined,
+    hasPassed: !check || (await verify(context, check)).hasPassed,
+    isDone: asksDone ? (await verify(context, done)).hasPassed : undefined,
   }));
-  if (setting.signal.aborted) return undefined;
+  if (context.signal.aborted) return undefined;
   worktree.note({ verdict });
   return verdict;
 }
 
-async function tryLanding(worktree: Worktree, setting: Setting): Promise<string | undefined> {
+async function tryLanding(worktree: Worktree, context: TickContext): Promise<string | undefined> {
   const { git, folder } = worktree;
   const operation = operationIn(git.top);
   if (operation) return `its worktree is in the middle of ${operation}`;
@@ -90,7 +90,7 @@ async function tryLanding(worktree: Worktree, setting: Setting): Promise<string 
     if (stuck) return stuck;
     if (progressOf(folder).isHeld) return "the last tick needs you";
     if (uncommittedIn(folder).length > 0) return "some of it is not committed";
-    const verdict = await verdictOn(worktree, head, setting);
+    const verdict = await verdictOn(worktree, head, context);
     if (!verdict?.hasPassed) return verdict ? "its check fails" : "its check has not run";
     const refusal = await advance(worktree, head);
     if (!refusal) {
@@ -103,7 +103,7 @@ async function tryLanding(worktree: Worktree, setting: Setting): Promise<string 
 }
 
 /** Brings the worktree up to date with the user's branch, and that with the loop's work, as far as each can be. */
-export async function land(worktree: Worktree, setting: Setting): Promise<void> {
-  const waits = await tryLanding(worktree, setting);
+export async function land(worktree: Worktree, context: TickContext): Promise<void> {
+  const waits = await tryLanding(worktree, context);
   if (waits !== worktree.record.waits) worktree.note({ waits });
 }

@@ -1,9 +1,9 @@
 import { cpSync, existsSync, globSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import type { Definition } from "../definition.ts";
-import type { Git } from "../git.ts";
-import { scriptsIn } from "../scripts.ts";
-import { statsOf } from "../stamps.ts";
+import type { Git } from "../git/git.ts";
+import { statsOf } from "../git/stamps.ts";
+import { scriptsIn } from "../guards/scripts.ts";
+import type { Definition } from "../state/definition.ts";
 
 // A worktree has only what is committed. The scripts that a loop runs and the user's settings for the agents must be there
 // even so, as the user has them now. They are copied in for each step, and never committed.

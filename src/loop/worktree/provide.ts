@@ -1,6 +1,6 @@
 import { constants, cpSync, existsSync, mkdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, posix } from "node:path";
-import type { Git } from "../git.ts";
+import type { Git } from "../git/git.ts";
 import { cannotProvide, refuseEditableIn, relocate } from "./relocate.ts";
 
 const INCLUDE = ".worktreeinclude";

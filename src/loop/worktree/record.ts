@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import { crc32 } from "node:zlib";
-import type { Store } from "../../session/store.ts";
-import type { Stamps } from "../stamps.ts";
+import type { Store } from "../../state/store.ts";
+import type { Stamps } from "../git/stamps.ts";
 
 // What this machine knows of a loop's worktree. All else about it is in git.
 

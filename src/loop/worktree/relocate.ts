@@ -9,8 +9,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { isWithin, realOf } from "../../session/repository.ts";
 import { usageError } from "../../system/errors.ts";
+import { isWithin, realOf } from "../../system/repository-identity.ts";
 
 // Installed packages name the checkout that they were installed in: in links, launchers and editable installs.
 

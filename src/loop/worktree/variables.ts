@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join, relative } from "node:path";
-import { isWithin, realOf } from "../../session/repository.ts";
-import { withoutGitPlaces } from "../git-folder.ts";
+import { isWithin, realOf } from "../../system/repository-identity.ts";
+import { withoutGitPlaces } from "../git/git-folder.ts";
 
 /** These tell a program where code is, so in a worktree they must not lead to the user's checkout. */
 const LEADS_TO_CODE =

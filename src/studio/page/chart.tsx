@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { formatTokens } from "../../history/tokens.ts";
-import { LAYERS } from "../../session/curve.ts";
-import type { Outline } from "../../session/outline.ts";
+import { LAYERS } from "../../reports/curve.ts";
+import type { Outline } from "../../reports/outline.ts";
 
 const NAMES: Readonly<Record<string, string>> = { brief: "brief or summary", thinking: "thinking, framing" };
 const SIZE = 1000;

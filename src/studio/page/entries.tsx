@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { formatTokens } from "../../history/tokens.ts";
-import type { Line, Presence } from "../../session/outline.ts";
+import type { Line, Presence } from "../../reports/outline.ts";
 
 /** As in the style sheet. Rows of one height let only those in view be drawn. */
 const ROW_PX = 26;

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { formatTokens } from "../../history/tokens.ts";
-import type { Outline, Presence } from "../../session/outline.ts";
+import type { Outline, Presence } from "../../reports/outline.ts";
 import { Chart } from "./chart.tsx";
 import { type Answer, useAnswer } from "./data.ts";
 import { Entries, PRESENCES } from "./entries.tsx";

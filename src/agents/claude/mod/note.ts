@@ -1,6 +1,6 @@
 import { ask, status } from "./evs.ts";
 import type { Host } from "./host.ts";
-import type { Loop } from "./pace.ts";
+import type { Conversation } from "./pace.ts";
 import type { NoteRequest, NoteSaid } from "./protocol.ts";
 
 const DEADLINE_MS = 120_000;
@@ -42,9 +42,9 @@ async function writeNote($: Host, signal: AbortSignal): Promise<void> {
 }
 
 /** Starts a note, once for each compaction. What comes after it goes into the next one. Nothing ever waits for it. */
-export function prepareNote($: Host, loop: Loop): void {
-  if (writing || loop.isNoted || !status()?.takesNotes) return;
-  loop.isNoted = true;
+export function prepareNote($: Host, conversation: Conversation): void {
+  if (writing || conversation.isNoted || !status()?.takesNotes) return;
+  conversation.isNoted = true;
   const call = new AbortController();
   const done = writeNote($, call.signal).finally(() => {
     writing = undefined;

@@ -6,7 +6,7 @@ const CALM_REQUESTS = 4;
 const LONGEST_REST_REQUESTS = 8;
 
 /** What the mod knows of one conversation: the main one, or a subagent's. */
-export interface Loop {
+export interface Conversation {
   /** Estimated tokens: the size at the last compaction or measurement, plus the tool rounds since. */
   tokens: number;
   /** The part of that which came after the last request. */
@@ -26,30 +26,37 @@ export interface Loop {
   hidden: string[];
 }
 
-export const newLoop = (): Loop => ({ tokens: 0, unsent: 0, requests: Infinity, wasRapid: false, hidden: [] });
+export const newConversation = (): Conversation => ({
+  tokens: 0,
+  unsent: 0,
+  requests: Infinity,
+  wasRapid: false,
+  hidden: [],
+});
 
-export const mayCompact = (loop: Loop): boolean => loop.requests >= CALM_REQUESTS || !loop.wasRapid;
+export const mayCompact = (conversation: Conversation): boolean =>
+  conversation.requests >= CALM_REQUESTS || !conversation.wasRapid;
 
-export const isResting = (loop: Loop): boolean => (loop.rest?.left ?? 0) > 0;
+export const isResting = (conversation: Conversation): boolean => (conversation.rest?.left ?? 0) > 0;
 
 /** The next request is tried again, since it has read what held this one up. After that the tries thin out. */
-export function noteMiss(loop: Loop): void {
-  const length = Math.min(LONGEST_REST_REQUESTS, 2 * (loop.rest?.length ?? 0.5));
-  loop.rest = { left: length, length };
+export function noteMiss(conversation: Conversation): void {
+  const length = Math.min(LONGEST_REST_REQUESTS, 2 * (conversation.rest?.length ?? 0.5));
+  conversation.rest = { left: length, length };
 }
 
-export function noteCompaction(loop: Loop, tokens: number): void {
-  loop.wasRapid = loop.requests < CALM_REQUESTS;
-  loop.requests = 0;
-  loop.isNoted = false;
-  loop.tokens = tokens;
-  loop.unsent = 0;
-  loop.hidden = [];
-  loop.rest = undefined;
+export function noteCompaction(conversation: Conversation, tokens: number): void {
+  conversation.wasRapid = conversation.requests < CALM_REQUESTS;
+  conversation.requests = 0;
+  conversation.isNoted = false;
+  conversation.tokens = tokens;
+  conversation.unsent = 0;
+  conversation.hidden = [];
+  conversation.rest = undefined;
 }
 
-export function noteResponse(loop: Loop): void {
-  loop.requests += 1;
-  if (loop.rest) loop.rest.left -= 1;
-  loop.unsent = 0;
+export function noteResponse(conversation: Conversation): void {
+  conversation.requests += 1;
+  if (conversation.rest) conversation.rest.left -= 1;
+  conversation.unsent = 0;
 }

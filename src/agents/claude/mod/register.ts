@@ -4,7 +4,15 @@ import { apply, folded, type Next } from "./compact.ts";
 import { allAsked, ask, status, tell } from "./evs.ts";
 import type { Compacted, Compaction, Host, On } from "./host.ts";
 import { handOverNote, prepareNote } from "./note.ts";
-import { isResting, type Loop, mayCompact, newLoop, noteCompaction, noteMiss, noteResponse } from "./pace.ts";
+import {
+  type Conversation,
+  isResting,
+  mayCompact,
+  newConversation,
+  noteCompaction,
+  noteMiss,
+  noteResponse,
+} from "./pace.ts";
 import type { Where } from "./protocol.ts";
 import { offerTools, runTool, withRecall } from "./recall.ts";
 import { isHeard, noteHook, noteRequest, route, settleRoute } from "./route.ts";
@@ -23,7 +31,7 @@ const USAGE =
   "/evs shows the brief. /evs keep TEXT keeps that text in every brief; /evs keep lists, and /evs keep --drop N drops. " +
   "/evs off leaves this session alone, and /evs on takes it back.";
 
-const loops = new Map<string, Loop>();
+const conversations = new Map<string, Conversation>();
 let isOff = false;
 let isInteractive = false;
 let isIdle = true;
@@ -31,17 +39,17 @@ let isOrderWaiting = false;
 /** Why the trigger cannot be armed, once that is known. */
 let refusal: string | undefined;
 
-function loopOf(agentId = MAIN): Loop {
-  const loop = loops.get(agentId) ?? newLoop();
-  loops.set(agentId, loop);
-  return loop;
+function conversationOf(agentId = MAIN): Conversation {
+  const conversation = conversations.get(agentId) ?? newConversation();
+  conversations.set(agentId, conversation);
+  return conversation;
 }
 
 async function begin($: Host, about?: Partial<Where>, rows?: string[]): Promise<void> {
-  loops.clear();
+  conversations.clear();
   const { error } = await ask($, { ask: "status", isHeard: isHeard(), rows }, about);
   if (error) tell($, `evs could not start, so Claude Code's own compaction will run: ${error}`);
-  loopOf().tokens = status()?.tokens ?? 0;
+  conversationOf().tokens = status()?.tokens ?? 0;
 }
 
 /** For each classic hook. A mod that was loaded in the middle of a session has missed the first. */
@@ -52,18 +60,18 @@ async function hear($: Host, event: object): Promise<void> {
 }
 
 /** Counts text that has joined the conversation and that no request has carried yet. */
-function noteUnsent(loop: Loop, text: string): void {
+function noteUnsent(conversation: Conversation, text: string): void {
   const tokens = text.length / (status()?.bytesPerToken ?? Infinity);
-  loop.tokens += tokens;
-  loop.unsent += tokens;
+  conversation.tokens += tokens;
+  conversation.unsent += tokens;
 }
 
 /** The conversation's size: from real usage where there is some, else by estimate. */
 async function tokensOf($: Host, agentId: string): Promise<number> {
-  const loop = loopOf(agentId);
-  const sent = agentId === MAIN && loop.requests > 0 ? (await $.session.usage()).context.tokens : undefined;
-  if (sent === undefined) return loop.tokens;
-  const total = sent + loop.unsent;
+  const conversation = conversationOf(agentId);
+  const sent = agentId === MAIN && conversation.requests > 0 ? (await $.session.usage()).context.tokens : undefined;
+  if (sent === undefined) return conversation.tokens;
+  const total = sent + conversation.unsent;
   // Until the overhead is known the total is an upper bound, so evs is not started before that reaches the threshold.
   if (status()?.overhead === undefined && total >= (status()?.threshold ?? Infinity)) await ask($, { ask: "status" });
   return total - (status()?.overhead ?? 0);
@@ -77,7 +85,7 @@ async function isFull($: Host, agentId: string): Promise<boolean> {
   return tokens + (status()?.overhead ?? 0) >= due * 0.9;
 }
 
-async function reasonToCompact($: Host, agentId: string): Promise<Loop["wanted"]> {
+async function reasonToCompact($: Host, agentId: string): Promise<Conversation["wanted"]> {
   const known = status();
   if (isOff || !known || known.mode === "off" || route() === "none") return undefined;
   const [tokens, isQueued] = await Promise.all([
@@ -88,23 +96,23 @@ async function reasonToCompact($: Host, agentId: string): Promise<Loop["wanted"]
   // With no transcript to compile from, arming would only bring on a summary by the model.
   if (share >= NEAR && !(await $.fs.exists((await $.session.info()).transcriptPath).catch(() => false)))
     return undefined;
-  if (agentId === MAIN && share >= NEAR) prepareNote($, loopOf());
+  if (agentId === MAIN && share >= NEAR) prepareNote($, conversationOf());
   if (agentId === MAIN && share >= NEAR && share < 1) standBy($);
-  if (!mayCompact(loopOf(agentId))) return undefined;
+  if (!mayCompact(conversationOf(agentId))) return undefined;
   if (isQueued) return "queued";
-  return share >= 1 && !isResting(loopOf(agentId)) ? "threshold" : undefined;
+  return share >= 1 && !isResting(conversationOf(agentId)) ? "threshold" : undefined;
 }
 
-const isWanted = (): boolean => [...loops.values()].some((loop) => loop.wanted);
+const isWanted = (): boolean => [...conversations.values()].some((conversation) => conversation.wanted);
 
 /** Keeps Claude Code's trigger set for just as long as some conversation is waiting for it. */
-async function want($: Host, agentId: string, reason: Loop["wanted"]): Promise<void> {
-  loopOf(agentId).wanted = refusal ? undefined : reason;
+async function want($: Host, agentId: string, reason: Conversation["wanted"]): Promise<void> {
+  conversationOf(agentId).wanted = refusal ? undefined : reason;
   if (!isWanted()) return disarm($);
   if (!reason) return;
   refusal = await arm($);
   if (!refusal) return;
-  for (const loop of loops.values()) loop.wanted = undefined;
+  for (const conversation of conversations.values()) conversation.wanted = undefined;
   tell(
     $,
     `evs may not bring on a compaction within a turn here, so that waits for Claude Code's own trigger: ${refusal}`,
@@ -112,7 +120,7 @@ async function want($: Host, agentId: string, reason: Loop["wanted"]): Promise<v
 }
 
 async function beforeRequest($: Host, agentId: string): Promise<void> {
-  loopOf(agentId).armings = endedArmings();
+  conversationOf(agentId).armings = endedArmings();
   await want($, agentId, await reasonToCompact($, agentId));
 }
 
@@ -120,7 +128,7 @@ async function beforeRequest($: Host, agentId: string): Promise<void> {
 async function betweenTurns($: Host, start: () => Promise<unknown>): Promise<void> {
   const reason = isInteractive ? await reasonToCompact($, MAIN) : undefined;
   if (!reason) return;
-  loopOf().wanted = reason;
+  conversationOf().wanted = reason;
   // It is refused if a turn has begun meanwhile, and then that turn's hooks take over.
   await start().catch(() => undefined);
 }
@@ -136,11 +144,11 @@ async function watchQueue($: Host): Promise<void> {
 
 async function compact($: Host, event: Compaction, next: Next): Promise<Compacted> {
   const agentId = event.agentId ?? MAIN;
-  const loop = loopOf(agentId);
-  const { wanted } = loop;
+  const conversation = conversationOf(agentId);
+  const { wanted } = conversation;
   // The trigger is one for the whole process, so it also fires in conversations that are not due.
-  const wasArmed = isWanted() || isArmed() || (loop.armings ?? 0) !== endedArmings();
-  loop.armings = endedArmings();
+  const wasArmed = isWanted() || isArmed() || (conversation.armings ?? 0) !== endedArmings();
+  conversation.armings = endedArmings();
   if (event.trigger === "auto" && wasArmed && !wanted && !(await isFull($, agentId)))
     return { skip: "evs is compacting another conversation" };
   const known = status();
@@ -148,12 +156,12 @@ async function compact($: Host, event: Compaction, next: Next): Promise<Compacte
   const isOurs = !isOff && known?.mode !== "off" && (isAsked || (known?.mode === "on" && known.isAutomatic));
   if (event.trigger === "precompute")
     return isOurs && known?.isAutomatic ? { skip: "evs compacts without a model" } : next(event);
-  loop.wanted = undefined;
+  conversation.wanted = undefined;
   // Also while another conversation waits, since the user's hooks are about to run. That one arms again after its request.
   await disarm($);
-  loop.armings = endedArmings();
+  conversation.armings = endedArmings();
   const native = (): Promise<Compacted> => {
-    noteCompaction(loop, 0);
+    noteCompaction(conversation, 0);
     return next(event);
   };
   if (!isOurs) return native();
@@ -165,7 +173,7 @@ async function compact($: Host, event: Compaction, next: Next): Promise<Compacte
     agentId: event.agentId,
     focus: event.instructions,
     rows: event.messages.map(({ handle }) => handle ?? ""),
-    hidden: loop.hidden,
+    hidden: conversation.hidden,
     stock: stockRowsIn(event.messages),
   });
   if (trigger === "queued") isOrderWaiting = false;
@@ -181,8 +189,8 @@ async function compact($: Host, event: Compaction, next: Next): Promise<Compacte
   const outcome = compaction
     ? await apply($, event, compaction, next, isInteractive)
     : { skip: "evs left the context as it is" };
-  if ("skip" in outcome) noteMiss(loop);
-  else noteCompaction(loop, compaction?.tokensAfter ?? 0);
+  if ("skip" in outcome) noteMiss(conversation);
+  else noteCompaction(conversation, compaction?.tokensAfter ?? 0);
   return outcome;
 }
 
@@ -229,7 +237,7 @@ export function register(on: On): void {
   });
 
   on("prompt.submit", async (_$, event, next) => {
-    if (isIdle) noteUnsent(loopOf(), event.text);
+    if (isIdle) noteUnsent(conversationOf(), event.text);
     return next(event);
   });
 
@@ -271,12 +279,12 @@ export function register(on: On): void {
   });
 
   on("classic.PostToolBatch", async ($, event, next) => {
-    const loop = loopOf(event.agent_id);
+    const conversation = conversationOf(event.agent_id);
     const result = await next(event);
     await hear($, event);
     settleRoute($);
-    noteResponse(loop);
-    noteUnsent(loop, JSON.stringify(event.tool_calls));
+    noteResponse(conversation);
+    noteUnsent(conversation, JSON.stringify(event.tool_calls));
     await beforeRequest($, event.agent_id ?? MAIN);
     return result;
   });
@@ -291,9 +299,9 @@ export function register(on: On): void {
 
   // A response that comes while the trigger is armed shows that it did not fire, as with auto-compact switched off.
   on("session.append", { door: "response", origin: { model: /^[^<]/ } }, async ($, event, next) => {
-    const loop = loopOf(event.agentId);
-    if (loop.wanted) {
-      noteMiss(loop);
+    const conversation = conversationOf(event.agentId);
+    if (conversation.wanted) {
+      noteMiss(conversation);
       await want($, event.agentId ?? MAIN, undefined);
     }
     return next(event);
@@ -301,19 +309,19 @@ export function register(on: On): void {
 
   on("session.append", { door: "delivery" }, async (_$, event, next) => {
     const stored = await next(event);
-    if (stored.uuid) loopOf(event.agentId).hidden.push(stored.uuid);
+    if (stored.uuid) conversationOf(event.agentId).hidden.push(stored.uuid);
     return stored;
   });
 
   on("turn.complete", async ($, event, next) => {
     const result = await next(event);
     await want($, event.agentId ?? MAIN, undefined);
-    if (event.agentId) loops.delete(event.agentId);
+    if (event.agentId) conversations.delete(event.agentId);
     else {
-      noteResponse(loopOf());
-      noteUnsent(loopOf(), event.answer);
+      noteResponse(conversationOf());
+      noteUnsent(conversationOf(), event.answer);
       // The breaker counts within one turn.
-      Object.assign(loopOf(), { requests: Infinity, wasRapid: false, rest: undefined });
+      Object.assign(conversationOf(), { requests: Infinity, wasRapid: false, rest: undefined });
       isIdle = true;
       if (event.answer) settleRoute($);
       if (!isInteractive) await Promise.all([handOverNote($), standDown($), allAsked()]);

@@ -2,10 +2,10 @@ import { oneLine } from "../../../history/text.ts";
 import type { Failure, Schedule, Schedules } from "../../../loop/cluster/contract.ts";
 import { post } from "../../../loop/cluster/mail.ts";
 import { mirrorOf } from "../../../loop/cluster/mirror.ts";
-import type { Folder } from "../../../loop/folder.ts";
-import { isoOf } from "../../../loop/judge.ts";
-import type { Ending } from "../../../loop/progress.ts";
-import type { Standing } from "../../../loop/standing.ts";
+import { isoOf } from "../../../loop/guards/judge.ts";
+import type { Folder } from "../../../loop/state/folder.ts";
+import type { Ending } from "../../../loop/state/progress.ts";
+import type { LoopState } from "../../../loop/state/standing.ts";
 import { UserError } from "../../../system/errors.ts";
 import { print } from "../../output.ts";
 import { printStatus, type State, WORDING, waitingUntil } from "../report.ts";
@@ -45,7 +45,7 @@ async function withSchedule(
   });
 }
 
-function stateOf({ ending, waitUntil, progress }: Standing, schedule: Schedule): State {
+function stateOf({ ending, waitUntil, progress }: LoopState, schedule: Schedule): State {
   const { firing, isPaused, note, nextAt, taskQueue } = schedule;
   if (ending) return { state: ending.kind, text: deployedEndingText(ending) };
   if (firing?.worker && !waitUntil) {
@@ -74,8 +74,8 @@ export const status = (folder: Folder, flags: ServerFlags & { json?: boolean }):
     ];
     const { address, namespace } = server;
     const deployment = { id, address, namespace, ...remote.place, ...schedule, kept: fetched.kept };
-    const sight = { standing, state, goal, deployment, head: fetched.tip, uncommitted: [] };
-    await printStatus(folder, { ...sight, text: lines.filter(Boolean).join("\n") }, flags.json);
+    const view = { standing, state, goal, deployment, head: fetched.tip, uncommitted: [] };
+    await printStatus(folder, { ...view, text: lines.filter(Boolean).join("\n") }, flags.json);
   });
 
 export const say = (folder: Folder, text: string, flags: ServerFlags): Promise<void> =>
