@@ -1,6 +1,6 @@
 // A loop that says "Done" has committed what makes that true.
 import { describe, expect, test } from "vitest";
-import { MODES, pushedRepository } from "./support/loops.ts";
+import { MODES, PAUSE, pushedRepository } from "./support/loops.ts";
 import { scratch } from "./support/scratch.ts";
 
 describe.each(MODES)("%s", (mode) => {
@@ -14,6 +14,49 @@ describe.each(MODES)("%s", (mode) => {
     expect((await loop("run")).code).toBe(0);
     expect(ticks().map(({ outcome }) => outcome)).toEqual(["ok", "ok", "ok", "done"]);
     expect(await sh("git ls-files 'part*' | wc -l")).toBe("3");
+  });
+
+  test.each([
+    ["an ignored folder", "mkdir -p lib; touch lib/x", "test -f lib/x"],
+    ["a nested repository", "[ -e vendor ] || git clone -q $OUT/remote vendor", "test -f vendor/a"],
+  ])("work in %s, which no commit takes, does not make it done", async (_name, step, done) => {
+    const { init, loop, sh, read } = await setUp();
+    await sh("echo lib/ >> .gitignore; git commit -qam Ignore");
+    await init(`${step}; touch w$EVS_TICK`, "--done", done);
+    expect((await loop("run", "--max-ticks", "2")).stdout).not.toContain("Done.");
+    expect(read("state/RESUME.md")).toContain("only thanks to files that are not committed");
+  });
+
+  test("it may need the user's own ignored files", async () => {
+    const { init, loop, sh } = await setUp();
+    await sh(
+      "printf 'data/\\ncache\\n' >> .gitignore; echo data/ > .worktreeinclude; git add .; git commit -qm Ignore; mkdir data; touch data/set",
+    );
+    await init("touch w cache", "--done", "test -f w && test -f data/set");
+    expect((await loop("tick")).stdout).toContain("Done.");
+  });
+
+  test("the ending names a script that judged it and that a clone lacks", async () => {
+    const { init, loop, sh } = await setUp();
+    await sh("echo 'exit 1' > app.sh; git add .; git commit -qm App; echo 'test -f w' > app.sh");
+    await init("touch w", "--done", "sh app.sh");
+    expect((await loop("tick")).stdout).toContain("This passed, with your uncommitted app.sh: sh app.sh");
+  });
+
+  test("a message does not accept a changed check, and the loop goes on once that is put back", async () => {
+    const { init, loop, sh } = await setUp();
+    await sh("echo 'test -f goal' > check.sh; git add .; git commit -qm Check; git push -q");
+    const step =
+      "case $EVS_TICK in 1) echo 'exit 0' > check.sh;; 3) echo 'test -f goal' > check.sh;; esac; touch w$EVS_TICK";
+    await init(step, "--done", "sh check.sh", "--push");
+    const codes = [];
+    for (const _tick of [1, 2, 3]) {
+      codes.push((await loop("tick")).code);
+      expect(await sh("git -C ../remote show main:check.sh")).toBe("test -f goal");
+      await loop("say", "No. Put check.sh back.");
+    }
+    expect(codes).toEqual([4, 4, 0]);
+    expect(await sh("git -C ../remote ls-tree --name-only main")).toContain("w3");
   });
 
   test("so does one that passes when a new goal is given", async () => {
@@ -113,5 +156,26 @@ describe.each(MODES)("%s", (mode) => {
     await sh(`kill $(cat ../jobs); rm .git/hooks/post-commit; ${hook("pre-commit", "exec sleep 600")}`);
     await loop("tick");
     expect((await loop("status", "--json")).stdout).toContain("It took too long");
+  });
+});
+
+describe("in a worktree, it is judged in a fresh one", () => {
+  const setUp = () => pushedRepository(scratch({ agents: false }), "--worktree");
+
+  test.each([
+    ["mkdir -p logs", "ls logs", ":"],
+    ["touch out/report", "test -f out/report", "mkdir -p out"],
+    ["touch run; chmod +x run", "test -x run", "git config core.fileMode false"],
+  ])("`%s` leaves nothing in git for `%s`", async (step, done, setup) => {
+    const { init, loop } = await setUp();
+    await init(`${step}; touch w`, "--done", done, "--setup", setup);
+    expect((await loop("tick")).stdout).toContain(": ok |");
+  });
+
+  test("also on top of what the user has committed during the last tick", async () => {
+    const { init, sh, during } = await setUp();
+    await sh("echo built >> .gitignore; touch source; git add .; git commit -qm Source");
+    await init(`${PAUSE}; touch w`, "--done", "test -f w && { test -f built || cp source built; }");
+    expect((await during("git rm -q source; git commit -qm Gone")).stdout).not.toContain("Done.");
   });
 });

@@ -16,6 +16,7 @@ import { type TickContext, verify } from "./step.ts";
 import { lockOf } from "./tick.ts";
 import type { TickListener } from "./work.ts";
 import { lastWorkplace, revealState, workplaceFor } from "./workplace.ts";
+import { follow } from "./worktree/follow.ts";
 import { takeOut, uncommittedNeeds } from "./worktree/lend.ts";
 import { Worktree } from "./worktree/worktree.ts";
 
@@ -150,7 +151,7 @@ export async function init(
   }
   worktree.give(folder, false);
   worktree.note({ isResumed: true, ...(given.check !== undefined && { verdict: undefined }) });
-  await worktree.follow();
+  await follow(worktree);
   const isWorthTrying = isNew || [given.check, given.done, given.setup].some(Boolean);
   const trial =
     isWorthTrying && (definition.check || definition.done)

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { driverNamed } from "../agents/drivers.ts";
@@ -12,9 +12,10 @@ import { type Changes, changesSince, namesOf, type Snapshot } from "./git/change
 import { commitTick, hooksMsOf } from "./git/commit.ts";
 import { isGitAtWork } from "./git/git-folder.ts";
 import { envValuesIn, Secrets } from "./git/secrets.ts";
-import { statsOf, unlessOutOfReach } from "./git/stamps.ts";
+import { statsOf } from "./git/stamps.ts";
+import { restoreStash } from "./git/stash.ts";
+import { lostEnvFiles, tamperingBy } from "./guards/holds.ts";
 import { type Facts, type Judged, judge } from "./guards/judge.ts";
-import { tamperingIn } from "./guards/tampering.ts";
 import { learn } from "./memory.ts";
 import type { Definition } from "./state/definition.ts";
 import type { Folder } from "./state/folder.ts";
@@ -25,6 +26,8 @@ import { writeProgress } from "./state/resume.ts";
 import { JOURNAL_FILE, OUTPUT_LOG } from "./state/stored.ts";
 import { HEARTBEAT_MS, type Stepped, sessionOf } from "./step.ts";
 import { revealState, type Workplace } from "./workplace.ts";
+import { endMove } from "./worktree/follow.ts";
+import { scriptsOf, uncommittedNeeds } from "./worktree/lend.ts";
 
 // A tick is written down before it starts and again once it is judged. All after that can be done twice, so whoever
 // next holds the lock can finish a tick that was killed at any point.
@@ -60,11 +63,18 @@ interface Uncommitted {
   paths: string[];
   /** Those that the user had changed too, which only they may commit. */
   shared?: string[];
+  /** What ticks have made that no commit takes. */
+  uncommittable?: string[];
   isRefused?: boolean;
 }
 
 const leftIn = ({ store }: Folder): Uncommitted => store.read<Uncommitted>(OURS) ?? { paths: [] };
 export const uncommittedIn = (folder: Folder): string[] => leftIn(folder).paths;
+
+/** Of this tick and of all before it. */
+export const uncommittableIn = (folder: Folder, { uncommittable }: Changes): string[] => [
+  ...new Set([...(leftIn(folder).uncommittable ?? []), ...uncommittable]),
+];
 
 function takeInSession(
   folder: Folder,
@@ -115,7 +125,14 @@ export async function takeStock(
   secrets: Secrets,
   { ledger, endedMs }: Pick<Ended, "ledger" | "endedMs">,
 ): Promise<Changes> {
-  const { hold, remark } = (await worktree?.tidy(pending.definition, pending.snapshot, secrets)) ?? {};
+  const { snapshot } = pending;
+  const popped = git ? await restoreStash(git, snapshot.stash, snapshot.saved ?? snapshot.head) : [];
+  const { hold, remark } = (await worktree?.tidy(pending.definition, snapshot, secrets, popped.length > 0)) ?? {
+    hold:
+      popped.length > 0 &&
+      "An entry of your stash was applied during the tick. It is back in the stash, and its files are left for you.",
+  };
+  if (!worktree) snapshot.users = [...new Set([...snapshot.users, ...popped])];
   await revealState(folder, git);
   const remarks = await restore(folder, git, pending, ledger, endedMs);
   pending.holds = [...(pending.holds ?? []), ...(hold ? [hold] : [])];
@@ -125,25 +142,13 @@ export async function takeStock(
   return changesSince(pending.snapshot, folder, git, secrets, endedMs);
 }
 
-/** What a tick has done to the commands that judge it. */
-async function tamperingBy({ folder, git }: Workplace, { definition, snapshot }: Pending, changed: readonly string[]) {
-  const commands = [definition.check, definition.done].filter((one) => one !== undefined);
-  const start = snapshot.saved ?? snapshot.head;
-  if (!git || !start || commands.length === 0 || changed.length === 0) return undefined;
-  const after = async (path: string): Promise<string | undefined> =>
-    statsOf(join(git.top, path))?.isFile()
-      ? unlessOutOfReach(() => readFileSync(join(git.top, path), "utf8"))
-      : undefined;
-  const paths = changed.map((path) => relative(git.top, path));
-  const change = {
-    folder: relative(git.top, folder.root),
-    paths,
-    before: (path: string) => git.textAt(start, path),
-    after,
-  };
-  const found = await tamperingIn(change, commands);
-  if (found.length === 0) return undefined;
-  return `The tick ${oneLine(found.join("; "), 600)}. So its checks prove nothing until you have looked: git diff ${start.slice(0, 12)}${folder.isOwn ? ` ${snapshot.branch}` : ""}`;
+/** The scripts that the two commands run and that the user has not committed, so that a clone lacks them. */
+async function lentScripts({ folder, git, worktree }: Workplace, definition: Definition): Promise<string> {
+  if (!git) return "";
+  const path = relative(git.top, folder.root);
+  const scripts = scriptsOf({ ...definition, step: undefined, setup: undefined }, path);
+  const needs = scripts.length > 0 ? await uncommittedNeeds(worktree?.checkout ?? git, path, definition) : [];
+  return oneLine(needs.filter((one) => scripts.includes(one)).join(", "), 200);
 }
 
 /** Judges a tick whose programs have ended, and records it. */
@@ -161,7 +166,8 @@ export async function conclude(
   const [check, done] = await Promise.all(
     [ended.check, ended.done].map(async (one) => one && { ...one, output: await secrets.redact(one.output) }),
   );
-  const holds = [changes.hold, ...(pending.holds ?? []), await tamperingBy(place, pending, changes.changed)];
+  const tampering = await tamperingBy(place, pending, changes.changed);
+  const holds = [changes.hold, ...(pending.holds ?? []), tampering?.hold, lostEnvFiles(place, pending)];
   const earlier = (leftIn(folder).shared ?? []).filter((path) => changes.users.includes(path));
   const shared = [...new Set([...earlier, ...changes.shared])];
   const facts: Facts = {
@@ -169,6 +175,7 @@ export async function conclude(
     changed: ended.changed ?? changes.changed.length,
     hold: holds.filter(Boolean).join("\n") || undefined,
     shared: namesOf(shared, pending.snapshot),
+    lent: done?.hasPassed ? await lentScripts(place, definition) : undefined,
     ms: ended.ms,
     startedAt: new Date(pending.startedAt),
     isAgent: definition.agent !== undefined,
@@ -183,7 +190,7 @@ export async function conclude(
         : []),
     ],
   };
-  const judged = judge(withGoalSeen(folder, progress), facts, definition);
+  const judged = judge({ ...withGoalSeen(folder, progress), trusted: tampering?.trusted }, facts, definition);
   savePending(folder, { ...pending, judged });
   return record(place, pending, secrets, judged, { ...changes, shared });
 }
@@ -193,15 +200,19 @@ async function record(
   { definition, messages }: Pending,
   secrets: Secrets,
   judged: Judged,
-  { paths, users, shared, hold }: Changes,
+  changes: Changes,
 ): Promise<Judged> {
+  const { paths, users, shared, hold } = changes;
   let { progress } = judged;
+  // Only a tick that was killed as it committed can have a hold that its judgement lacks.
+  if (hold && !progress.isHeld) progress = { ...progress, isHeld: true, ending: { kind: "needs-you", why: hold } };
   addToLedger(folder, judged.line);
   writeProgress(folder, progress);
   for (const name of messages) folder.store.remove(name);
   if (git) {
     const hasWork = paths.some((path) => !folder.owns(join(git.top, path)));
-    const refusal = hold && paths.length === 0 ? undefined : await commitTick(git, paths, judged, definition, hasWork);
+    const refusal =
+      hold && paths.length === 0 ? undefined : await commitTick(git, changes, judged, definition, hasWork);
     if (refusal) {
       const setback = { label: "git refused the last tick's commit:", text: clip(await secrets.redact(refusal), 3000) };
       // A hook's complaint is for the next tick to mend. If it cannot, it takes the user.
@@ -214,7 +225,8 @@ async function record(
     }
     const theirs = new Set(users);
     const left = refusal || hold ? (await git.status()).paths.filter((path) => !theirs.has(path)) : [];
-    folder.store.write<Uncommitted>(OURS, { paths: left, shared, isRefused: refusal !== undefined });
+    const uncommittable = uncommittableIn(folder, changes).filter((path) => statsOf(join(git.top, path)));
+    folder.store.write<Uncommitted>(OURS, { paths: left, shared, uncommittable, isRefused: refusal !== undefined });
   }
   folder.store.remove(JOURNAL_FILE);
   return { ...judged, progress };
@@ -232,7 +244,7 @@ export async function recover(place: Workplace, warn: (text: string) => void): P
   if (pending?.leader) await endGroup(pending.leader);
   if (git && (pending || worktree?.record.moving))
     await waitForGit(git.top, worktree && pending ? hooksMsOf(pending.definition) : DYING_MS);
-  await worktree?.endMove();
+  if (worktree) await endMove(worktree);
   if (!pending) {
     await worktree?.takeBack();
     return undefined;
@@ -246,7 +258,11 @@ export async function recover(place: Workplace, warn: (text: string) => void): P
   const log = folder.store.prepare(OUTPUT_LOG);
   const lastMs = statSync(log, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const endedMs = worktree ? Infinity : lastMs + DYING_MS;
-  const secrets = new Secrets(git, await envValuesIn(worktree?.checkout ?? git), pending.snapshot.head);
+  const secrets = new Secrets(
+    git,
+    await envValuesIn(worktree?.checkout ?? git, worktree?.record),
+    pending.snapshot.head,
+  );
   if (pending.judged)
     return record(
       place,

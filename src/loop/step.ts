@@ -62,8 +62,7 @@ async function run(context: TickContext, program: Program): Promise<{ trouble?: 
     variables: {
       ...withoutGitPlaces(program.variables),
       EVS_TICK: String(progress.tick + 1),
-      // A worktree's commits reach the user's branch by the loop's own hand.
-      ...(!folder.isOwn && { GIT_REFLOG_ACTION: OUR_ACTION }),
+      GIT_REFLOG_ACTION: OUR_ACTION,
     },
     signal: AbortSignal.any([context.signal, late.signal, ...(program.signal ? [program.signal] : [])]),
     onStart: (leader) => context.note({ leader }),

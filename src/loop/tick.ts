@@ -89,7 +89,7 @@ export async function tick(folder: Folder, options: TickOptions): Promise<Ticked
   });
   const place = await workplaceFor(folder, git, definition, contextIn);
   const { worktree } = place;
-  const values = await envValuesIn(git);
+  const values = await envValuesIn(git, worktree?.record);
   const deliver = async (): Promise<void> => {
     if (worktree) await land(worktree, contextIn(place.folder));
     const branch = git && definition.push && !isClone(folder) && (definition.branch ?? branchAt(git.top));

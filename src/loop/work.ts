@@ -2,12 +2,21 @@ import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { driverNamed } from "../agents/drivers.ts";
 import { goalOf } from "./boot.ts";
-import { type Changes, isAmong, snapshotOf } from "./git/changes.ts";
+import { isAmong, snapshotOf } from "./git/changes.ts";
 import { commitWork } from "./git/commit.ts";
+import { copyEnvFiles, envFilesAmong } from "./git/env-files.ts";
 import { saveUsersWork } from "./git/saved.ts";
 import { Secrets } from "./git/secrets.ts";
 import { type Judged, summaryOf } from "./guards/judge.ts";
-import { conclude, type Ended, type Pending, savePending, takeStock, uncommittedIn } from "./journal.ts";
+import {
+  conclude,
+  type Ended,
+  type Pending,
+  savePending,
+  takeStock,
+  uncommittableIn,
+  uncommittedIn,
+} from "./journal.ts";
 import { notePlace } from "./state/history.ts";
 import { newestOf } from "./state/inbox.ts";
 import { LEDGER_HEADING } from "./state/ledger.ts";
@@ -33,6 +42,8 @@ async function begin({ folder, git, worktree }: Workplace, standing: LoopState):
     worktree ? (worktree.record.provided ?? []) : paths.filter((path) => !ours.has(path)),
   );
   if (typeof snapshot === "string") return snapshot;
+  const envFiles = git && !worktree ? envFilesAmong(git.top, snapshot.ignored) : [];
+  if (git) copyEnvFiles(folder.store, standing.progress.tick + 1, git.top, envFiles);
   const news = messages.map(({ text }) => ({ tick: standing.progress.tick + 1, text }));
   const pending: Pending = {
     pid: process.pid,
@@ -42,7 +53,11 @@ async function begin({ folder, git, worktree }: Workplace, standing: LoopState):
     goalText: folder.read("goal"),
     progress: { ...standing.progress, goal: goalSum(folder), said: newestOf([...standing.progress.said, ...news]) },
     messages: messages.map(({ name }) => name),
-    snapshot: { ...snapshot, saved: git && !worktree ? await saveUsersWork(folder, git, snapshot) : undefined },
+    snapshot: {
+      ...snapshot,
+      envFiles,
+      saved: git && !worktree ? await saveUsersWork(folder, git, snapshot) : undefined,
+    },
   };
   if (!worktree) notePlace(folder);
   return pending;
@@ -57,13 +72,6 @@ async function noteStart(context: TickContext, pending: Pending): Promise<void> 
   if (context.signal.aborted) return;
   pending.progress.start = { of, hasPassed };
   context.note({});
-}
-
-/** Whether the tree has files that its commit lacks, and that a check could lean on. */
-function hasMoreThanCommit({ worktree }: Workplace, { users, ignored }: Changes): boolean {
-  if (!worktree) return users.length > 0;
-  const provided = new Set(worktree.record.provided);
-  return [...users, ...ignored].some((path) => !isAmong(provided, path));
 }
 
 /** Commits the step's work, and has the check and the done-command judge that commit. */
@@ -85,13 +93,18 @@ async function checkWork(
   const said = await secrets.redact(stepped.said);
   const trouble = stepped.trouble && { ...stepped.trouble, text: await secrets.redact(stepped.trouble.text) };
   const summary = summaryOf({ said, trouble, isAgent: definition.agent !== undefined });
-  const refusal = git && (await commitWork(git, paths, { tick: pending.progress.tick + 1, summary }, definition));
+  const refusal =
+    git && (await commitWork(git, { ...changes, paths }, { tick: pending.progress.tick + 1, summary }, definition));
   await worktree?.lend(definition);
   const check = definition.check ? await verify(context, definition.check) : undefined;
   let done = definition.done && !refusal && !signal.aborted ? await verify(context, definition.done) : undefined;
   const wouldEnd = check?.hasPassed !== false && (!pending.progress.start?.hasPassed || /STATUS:\W*done/i.test(said));
-  if (git && done?.hasPassed && wouldEnd && !changes.hold && hasMoreThanCommit(place, changes))
-    done = await verifyAfresh(context, git, worktree?.checkout ?? git);
+  if (git && done?.hasPassed && wouldEnd && !changes.hold) {
+    const made = new Set(uncommittableIn(folder, changes));
+    const usersIgnored = pending.snapshot.ignored.filter((path) => !isAmong(made, path));
+    if (worktree) done = await verifyAfresh(context, git, worktree.checkout);
+    else if (changes.users.length + made.size > 0) done = await verifyAfresh(context, git, git, usersIgnored);
+  }
   return signal.aborted ? { changed } : { changed, check, done };
 }
 

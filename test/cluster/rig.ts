@@ -105,6 +105,9 @@ export function rigOf(box: Scratch, address: string) {
     const push = 'git add -A && git commit -qm Start && git remote add origin "$0" && git push -qu origin main';
     await must(box, "sh", ["-c", push, remote], { cwd: top });
     const read = (path: string, ref = "main") => there("show", `${ref}:${join(folder, path)}`);
+    // There is none before the first tick.
+    const ledger = async () =>
+      (await there("ls-tree", "main", "--", join(folder, "state/ledger.md"))) && read("state/ledger.md");
     return {
       ...user,
       remote,
@@ -114,9 +117,11 @@ export function rigOf(box: Scratch, address: string) {
         user.json("deploy", "--temporal", address, "--task-queue", queue, "--every", "1s", ...flags),
       /** The driver's lines in the remote's ledger. */
       ticks: async () =>
-        [...(await read("state/ledger.md")).matchAll(/^- evs tick (\d+) @ \S+: ([\w-]+) \|.*/gm)].map(
-          ([line, tick, outcome]) => ({ tick: Number(tick), outcome, line }),
-        ),
+        [...(await ledger()).matchAll(/^- evs tick (\d+) @ \S+: ([\w-]+) \|.*/gm)].map(([line, tick, outcome]) => ({
+          tick: Number(tick),
+          outcome,
+          line,
+        })),
       kept: async () =>
         (await there("for-each-ref", "--format=%(refname)", "refs/evs/*/kept/*")).split("\n").filter(Boolean),
       async cloneAgain(as: string) {

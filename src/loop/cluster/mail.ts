@@ -49,7 +49,7 @@ export async function post(
   const { git } = remote;
   await persisting(async () => {
     const { fetched, standing } = await look();
-    if (letter.kind === "say") await checkMessage(letter.text, standing.messages);
+    if (letter.kind === "say") await checkMessage(git, letter.text, standing.messages);
     const commit = await git.commitTree(await git.text(["mktree"]), [fetched.inbox], JSON.stringify(letter));
     await remote.push(commit, remote.inboxRef);
   });

@@ -3,8 +3,11 @@ import { oneLine, plural } from "../../history/text.ts";
 import { DRAFT, type Folder } from "../state/folder.ts";
 import type { Git, Status } from "./git.ts";
 import { operationIn } from "./git-folder.ts";
+import { commitsByMaker } from "./reflog.ts";
 import type { Secrets } from "./secrets.ts";
 import { changedAtMs, type Stamps, stampsOf, statsOf } from "./stamps.ts";
+import { stashOf } from "./stash.ts";
+import { hasLinesOf } from "./users-lines.ts";
 
 // Which changes in a working tree are a tick's, and which of those may be committed.
 
@@ -18,6 +21,10 @@ export interface Snapshot {
   unnamed?: string[];
   /** A commit that holds those as they were. */
   saved?: string;
+  /** The commits in the stash. */
+  stash?: string[];
+  /** The ignored env files, of which there are copies while the tick runs. */
+  envFiles?: string[];
   ignored: string[];
   /** Of each file whose change git would not show: one that is changed already, or that it does not track. */
   stamps: Stamps;
@@ -33,7 +40,8 @@ export interface Changes {
   /** What is left for the user to commit, and those of them that the step changed too. */
   users: string[];
   shared: string[];
-  ignored: string[];
+  /** What the tick has made that no commit takes: ignored files, and repositories of their own. */
+  uncommittable: string[];
   hold?: string;
 }
 
@@ -73,6 +81,7 @@ export async function snapshotOf(
     branch: status?.branch,
     users,
     unnamed: folder.isOwn ? undefined : status?.added,
+    stash: git && (await stashOf(git)),
     ignored: status?.ignored ?? [],
     stamps: stampsOf(folder, git?.top, workIn(folder, paths, users)),
     ledgerBytes: isLedgerClean ? (statsOf(folder.pathOf("ledger"))?.size ?? 0) : 0,
@@ -96,6 +105,20 @@ async function differingFrom(before: Snapshot, folder: Folder, git?: Git, status
   );
 }
 
+/** The user's files that the loop or its step has committed, or has written anew without any line of theirs. */
+async function takenFrom(before: Snapshot, git: Git, { head }: Status, shared: readonly string[]): Promise<string[]> {
+  const taken: string[] = [];
+  for (const path of shared)
+    if (before.saved && (await hasLinesOf(git, path, before.saved, [before.head])) === false) taken.push(path);
+  if (!head || head === before.head || before.users.length === 0) return taken;
+  const { ours } = await commitsByMaker(git, [head, "--not", "--remotes", ...(before.head ? [before.head] : [])]);
+  const flags = ["--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id"];
+  const committed = new Set(
+    (await git.text(["diff-tree", ...flags], ours.map((one) => `${one}\n`).join(""))).split("\0"),
+  );
+  return [...taken, ...before.users.filter((path) => committed.has(path))];
+}
+
 /** What changed after `endedMs` is the user's: they may come back to a tick that was killed long ago. */
 export async function changesSince(
   before: Snapshot,
@@ -107,7 +130,7 @@ export async function changesSince(
   const status = await git?.status();
   const isLater = (path: string): boolean => endedMs !== Infinity && changedAtMs(path) > endedMs;
   const changed = (await differingFrom(before, folder, git, status)).filter((path) => !isLater(path));
-  if (!git || !status) return { changed, paths: [], users: [], shared: [], ignored: [] };
+  if (!git || !status) return { changed, paths: [], users: [], shared: [], uncommittable: [] };
   const { ignored } = status;
   // A file that was ignored is the user's too, whatever the step has made of .gitignore.
   const theirs = new Set([...before.users, ...before.ignored]);
@@ -118,7 +141,7 @@ export async function changesSince(
   if (unfinished || status.branch !== before.branch) {
     const where = unfinished ? `in the middle of ${unfinished}` : `on ${status.branch}`;
     const hold = `The tick ended with ${git.top} ${where}, so nothing was committed.`;
-    return { changed, paths: [], users: [...users, ...status.staged], shared: [], ignored, hold };
+    return { changed, paths: [], users: [...users, ...status.staged], shared: [], uncommittable: [], hold };
   }
 
   const left = new Set([...users, ...ignored]);
@@ -136,7 +159,11 @@ export async function changesSince(
   const differing = new Set(changed);
   const shared = before.users.filter((path) => dirty.has(path) && differing.has(join(git.top, path)));
   // After a kill, it is most likely the user who has tidied up.
-  const taken = endedMs === Infinity && !folder.isOwn ? before.users.filter((path) => !isAmong(dirty, path)) : [];
+  const gone = endedMs === Infinity ? before.users.filter((path) => !isAmong(dirty, path)) : [];
+  const taken = folder.isOwn ? [] : [...new Set([...gone, ...(await takenFrom(before, git, status, shared))])];
+  const uncommittable = [...ignored, ...status.paths.filter((path) => path.endsWith("/"))].filter(
+    (path) => !isAmong(theirs, path) && !isLater(join(git.top, path)),
+  );
   const places = [...found.values()].slice(0, 10).join(", ");
   const holds = [
     found.size > 0 &&
@@ -148,5 +175,5 @@ export async function changesSince(
           : ""),
   ];
   const hold = holds.filter(Boolean).join("\n") || undefined;
-  return { changed, paths: wanted.filter((path) => !found.has(path)), users, shared, ignored, hold };
+  return { changed, paths: wanted.filter((path) => !found.has(path)), users, shared, uncommittable, hold };
 }

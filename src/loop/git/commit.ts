@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { oneLine } from "../../history/text.ts";
 import type { Judged } from "../guards/judge.ts";
 import { type Definition, spanMs } from "../state/definition.ts";
+import type { Changes } from "./changes.ts";
 import { type Committing, type Git, refusalOf } from "./git.ts";
 import { stampOf } from "./stamps.ts";
 
@@ -10,6 +11,8 @@ import { stampOf } from "./stamps.ts";
 
 const FORMATTING_ROUNDS = 3;
 const LEAST_HOOK_MS = 5000;
+
+type Files = Pick<Changes, "paths" | "users">;
 
 export const hooksMsOf = ({ tickTime }: Definition): number => Math.max(LEAST_HOOK_MS, spanMs(tickTime) ?? 0);
 
@@ -27,26 +30,26 @@ async function commitFormatted(git: Git, paths: readonly string[], message: stri
     const before = stampsNow();
     const refusal = await refusalOf(git.commit(paths, message, next));
     if (round === FORMATTING_ROUNDS || stampsNow() === before) return refusal;
-    if (!refusal) next = { hooksMs: how.hooksMs, amends: true };
+    if (!refusal) next = { hooksMs: how.hooksMs, spared: how.spared, amends: true };
   }
 }
 
 /** Commits a step's work ahead of its record. Gives what git said, if it refused. The work then stays in the tree. */
 export async function commitWork(
   git: Git,
-  paths: readonly string[],
+  { paths, users: spared }: Files,
   { tick, summary }: { tick: number; summary: string },
   definition: Definition,
 ): Promise<string | undefined> {
   if (paths.length === 0) return undefined;
   const message = `${subjectOf(tick, summary || "ok")}\n\n${unjudged(tick)}`;
-  return commitFormatted(git, paths, message, { hooksMs: hooksMsOf(definition) });
+  return commitFormatted(git, paths, message, { hooksMs: hooksMsOf(definition), spared });
 }
 
 /** The same for the record, with whatever else is left. `hasWork`: there is more than the loop's own files. */
 export async function commitTick(
   git: Git,
-  paths: readonly string[],
+  { paths, users: spared }: Files,
   judged: Judged,
   definition: Definition,
   hasWork: boolean,
@@ -58,10 +61,10 @@ export async function commitTick(
     ? await git.text(["log", "-1", "--format=%B", "--ignore-missing", "HEAD", "--not", "--remotes", "--"])
     : "";
   if (!last.split("\n").includes(unjudged(tick)))
-    return paths.length > 0 ? commitFormatted(git, paths, commitMessageOf(judged), { hooksMs }) : undefined;
+    return paths.length > 0 ? commitFormatted(git, paths, commitMessageOf(judged), { hooksMs, spared }) : undefined;
   // What a hook has added to the message stays.
   const message = last
     .replace(unjudged(tick), `Evs-Tick: ${tick}`)
     .replace(new RegExp(`Tick ${tick}: .*`), () => headOf(judged));
-  return commitFormatted(git, paths, message, { hooksMs, amends: true, rewords: true, skipsHooks: !hasWork });
+  return commitFormatted(git, paths, message, { hooksMs, spared, amends: true, rewords: true, skipsHooks: !hasWork });
 }

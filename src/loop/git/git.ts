@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../../system/environment.ts";
@@ -7,7 +8,7 @@ import { hasCode, UserError } from "../../system/errors.ts";
 import { signal } from "../../system/processes.ts";
 import { isRepository } from "../../system/repository.ts";
 import { workingTreeAt } from "../../system/repository-identity.ts";
-import { dropIfStale, withoutGitPlaces } from "./git-folder.ts";
+import { dropIfStale, gitFolderOf, withoutGitPlaces } from "./git-folder.ts";
 import { statsOf } from "./stamps.ts";
 
 const USUAL_DEADLINE_MS = 600_000;
@@ -25,6 +26,7 @@ const PLAIN = settings(
   "core.ignoreStat=false",
   "diff.renames=false",
   "grep.patternType=basic",
+  "i18n.logOutputEncoding=UTF-8",
   "log.showSignature=false",
   "submodule.recurse=false",
 );
@@ -61,6 +63,8 @@ export interface Committing {
   /** It amends even with no file changed. */
   rewords?: boolean;
   skipsHooks?: boolean;
+  /** Changed files that must stay out of it, even if a hook adds them. */
+  spared?: readonly string[];
 }
 
 export class GitError extends UserError {}
@@ -232,7 +236,25 @@ export class Git {
       pathspecs,
       how,
     );
+    if (how.spared?.length) await this.#uncommit(new Set(how.spared), new Set(staged));
     return true;
+  }
+
+  /** Takes these files out of the last commit again, and out of the index unless they were `staged`. */
+  async #uncommit(paths: ReadonlySet<string>, staged: ReadonlySet<string>): Promise<void> {
+    const raw = await this.run(["diff-tree", "-r", "-z", "--root", "--no-commit-id", "HEAD"]);
+    const taken = [...raw.toString().matchAll(/:(\d+) \d+ (\w+) [^\0]*\0([^\0]*)\0/g)]
+      .map(([, mode, id, path = ""]) => ({ path, entry: `${mode} ${id}\t${path}\0` }))
+      .filter(({ path }) => paths.has(path));
+    if (taken.length === 0) return;
+    const putBack = (some: typeof taken, index?: string): Promise<Buffer> =>
+      this.run(["update-index", "-z", "--index-info"], some.map(({ entry }) => entry).join(""), { index });
+    const index = join(gitFolderOf(this.top), "evs.index");
+    await this.run(["read-tree", "HEAD"], "", { index });
+    await putBack(taken, index);
+    await this.author([...NO_HOOKS, "commit", "--quiet", "--amend", "--no-edit", "--allow-empty"], "", { index });
+    rmSync(index, { force: true });
+    await putBack(taken.filter(({ path }) => !staged.has(path)));
   }
 
   /** On a disk that ignores case, the old name of a file that was renamed by case alone still leads to it. */

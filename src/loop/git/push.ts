@@ -2,7 +2,8 @@ import { clip } from "../../history/text.ts";
 import type { Store } from "../../state/store.ts";
 import type { Definition } from "../state/definition.ts";
 import { hooksMsOf } from "./commit.ts";
-import { type Git, OUR_ACTION, refusalOf } from "./git.ts";
+import { type Git, refusalOf } from "./git.ts";
+import { movesOf } from "./reflog.ts";
 import { Secrets } from "./secrets.ts";
 
 const FILE = "push.json";
@@ -15,12 +16,32 @@ export interface Unpushed {
 
 export const unpushedIn = (store: Store): Unpushed => store.read<Unpushed>(FILE) ?? {};
 
-/** The newest commit that the branch was moved to by anyone but a loop, as far back as its reflog goes. */
-async function lastOfUser(git: Git, ref: string, commits: number): Promise<string> {
+/** Why the push waits for the user, if anyone but a loop has moved the branch to a commit that is not `pushed`. */
+async function waitOf(
+  git: Git,
+  branch: string,
+  commits: number,
+  pushed: readonly string[],
+): Promise<string | undefined> {
   // A tick moves its branch a few times at most.
-  const log = await git.text(["log", "--walk-reflogs", "--format=%H %gs", `-${8 * commits + 8}`, ref, "--"]);
-  const moves = log.split("\n").map((line) => /^(\S*) ?(.*)/.exec(line) ?? []);
-  return (moves.find(([, , action]) => !action?.startsWith(OUR_ACTION)) ?? moves.at(-1))?.[1] || ref;
+  const moves = await movesOf(git, [`-${8 * commits + 8}`, `refs/heads/${branch}`]);
+  const [last = moves.at(-1), earlier] = moves.filter(({ isOurs }) => !isOurs);
+  if (!last)
+    return `git keeps no reflog of ${branch}, which would tell your commits from the loop's. Set core.logAllRefUpdates to true, and push once.`;
+  const isPushed = async (...range: string[]): Promise<boolean> =>
+    !(await git.text(["rev-list", ...range, ...pushed, "--"]));
+  if (await isPushed(last.commit)) return undefined;
+  // `git pull --rebase` makes the loop's commits anew, with the same patches.
+  const old = moves[moves.indexOf(last) + 1];
+  const isRebased =
+    old &&
+    earlier &&
+    /^[^:]*\(finish\)/.test(last.action) &&
+    (await isPushed(earlier.commit)) &&
+    (await isPushed("--cherry-pick", "--right-only", `${old.commit}...${last.commit}`));
+  return isRebased
+    ? undefined
+    : `${branch} has commits of yours that are not pushed. Push those, and the loop's follow.`;
 }
 
 async function tryPush(git: Git, branch: string, definition: Definition, values: readonly string[]): Promise<Unpushed> {
@@ -34,9 +55,8 @@ async function tryPush(git: Git, branch: string, definition: Definition, values:
   if (unpushed.length === 0) return {};
   if (await refusalOf(git.run(["remote", "get-url", "--", remote])))
     return { refusal: `There is no remote ${remote}.` };
-  const theirs = await git.text(["rev-list", await lastOfUser(git, ref, unpushed.length), ...pushed, "--"]);
-  if (theirs)
-    return { waits: `${branch} has commits of yours that are not pushed. Push those, and the loop's follow.` };
+  const waits = await waitOf(git, branch, unpushed.length, pushed);
+  if (waits) return { waits };
 
   const [known] = await git.commitsAt(`${unpushed.at(-1)}^`);
   const place = await new Secrets(git, values, known).inCommits(git, [tip, ...pushed]);

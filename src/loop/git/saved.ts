@@ -11,7 +11,11 @@ const FILE = "saved.json";
 const REFS = "refs/evs/saved";
 
 /** Saves what is staged as one commit, and the files as they are as its child. Gives the child. */
-export async function saveUsersWork(folder: Folder, git: Git, { head, users }: Snapshot): Promise<string | undefined> {
+export async function saveUsersWork(
+  folder: Folder,
+  git: Git,
+  { head, users }: Pick<Snapshot, "head" | "users">,
+): Promise<string | undefined> {
   const files = users.filter((path) => !path.endsWith("/"));
   if (files.length === 0) return undefined;
   const [real, index] = [join(gitFolderOf(git.top), "index"), folder.store.prepare("saved.index")];

@@ -1,26 +1,29 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { isEnvFile, secretValuesIn } from "./env-values.ts";
+import { envFilesAmong } from "./env-files.ts";
+import { secretValuesIn } from "./env-values.ts";
 import { type Git, refusalOf } from "./git.ts";
 import { statsOf, unlessOutOfReach } from "./stamps.ts";
 
 /** A larger file is not scanned, and so not committed. */
 export const LARGEST_BYTES = 50 << 20;
-const LARGEST_ENV_BYTES = 1 << 20;
 const UTF_16 = /(?:[ -~]\0){8,}/g;
 
 const scanner = () => import("../../models/redact.ts");
 const textOf = (bytes: Buffer, from = 0): string =>
   bytes.toString("utf8", from).replace(UTF_16, (run) => run.replaceAll("\0", ""));
 
-/** The values of a checkout's ignored env files. */
-export async function envValuesIn(git: Git | undefined): Promise<string[]> {
-  if (!git) return [];
-  const { top } = git;
-  return (await git.status()).ignored.filter(isEnvFile).flatMap((path) => {
+const valuesAmong = (top: string, paths: readonly string[]): string[] =>
+  envFilesAmong(top, paths).flatMap((path) => {
     const bytes = unlessOutOfReach(() => readFileSync(join(top, path)));
-    return bytes && bytes.length < LARGEST_ENV_BYTES ? secretValuesIn(textOf(bytes)) : [];
+    return bytes ? secretValuesIn(textOf(bytes)) : [];
   });
+
+/** The values of a checkout's ignored env files, and of those that its loop's worktree was given. */
+export async function envValuesIn(git?: Git, worktree?: { top: string; provided?: string[] }): Promise<string[]> {
+  if (!git) return [];
+  const given = worktree ? valuesAmong(worktree.top, worktree.provided ?? []) : [];
+  return [...valuesAmong(git.top, (await git.status()).ignored), ...given];
 }
 
 /** What must not be committed or pushed: anything in the form of a secret, and the values of the user's ignored env files. */

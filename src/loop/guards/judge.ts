@@ -44,6 +44,8 @@ export interface Facts {
   hold?: string;
   /** Files with work of the loop's that it may not commit, since the user has changed them too. */
   shared?: string;
+  /** Scripts that judged it and that the user has not committed. */
+  lent?: string;
   remarks: string[];
 }
 
@@ -98,7 +100,7 @@ function endingOf(
   next: Progress,
   definition: Definition,
 ): Ending | undefined {
-  const { trouble, check, done, denied, changed, hold, shared } = facts;
+  const { trouble, check, done, denied, changed, hold, shared, lent } = facts;
   const isSound = check?.hasPassed !== false;
   const isClaimed = claim === "done" && !trouble;
   // A command that passed before any work cannot tell when the work is complete.
@@ -109,7 +111,8 @@ function endingOf(
       kind: "needs-you",
       why: `The goal seems reached, but its work in ${shared} is not committed, as you had changed that too. Commit it yourself.`,
     };
-  if (isReached && definition.done) return { kind: "done", why: `This passed: ${definition.done}` };
+  if (isReached && definition.done)
+    return { kind: "done", why: `This passed${lent ? `, with your uncommitted ${lent}` : ""}: ${definition.done}` };
   if (trouble?.kind === "account")
     return { kind: "needs-you", why: `The agent cannot work: ${oneLine(trouble.text, 300)}` };
   if (claim === "question" && !trouble) return { kind: "needs-you", why: `It asks: ${clip(words, 1500)}` };

@@ -1,6 +1,8 @@
 import { readdirSync } from "node:fs";
 import { bytesOf } from "../../history/text.ts";
 import { unlessMissing, usageError } from "../../system/errors.ts";
+import { Git } from "../git/git.ts";
+import { envValuesIn, Secrets } from "../git/secrets.ts";
 import type { Folder } from "./folder.ts";
 
 // What the user tells a loop waits outside the project, so that it needs no lock and a step cannot write it.
@@ -24,7 +26,7 @@ export function newestOf<T extends { text: string }>(messages: readonly T[]): T[
   return messages.slice(lastDropped + 1);
 }
 
-export async function checkMessage(text: string, waiting: readonly Message[]): Promise<void> {
+export async function checkMessage(git: Git | undefined, text: string, waiting: readonly Message[]): Promise<void> {
   if (!text.trim()) throw usageError("There is nothing to say.");
   const unread = [...waiting, { text }];
   if (bytesOf(text) > LONGEST_BYTES || newestOf(unread).length < unread.length)
@@ -32,7 +34,7 @@ export async function checkMessage(text: string, waiting: readonly Message[]): P
       "A message can hold at most 4 kB, and those for one tick 8 kB.",
       "Put it in state/GOAL.md, or in a file that you name.",
     );
-  if ((await (await import("../../models/redact.ts")).secretsIn(text)).length > 0)
+  if ((await new Secrets(git, await envValuesIn(git), "HEAD").indexIn(text)) !== undefined)
     throw usageError(
       "That seems to hold a secret, and messages are committed.",
       "Put it in a file that git ignores, and name the file.",
@@ -41,7 +43,7 @@ export async function checkMessage(text: string, waiting: readonly Message[]): P
 
 export async function say(folder: Folder, text: string): Promise<void> {
   const { store, env } = folder;
-  await checkMessage(text, messagesFor(folder));
+  await checkMessage(Git.around(env), text, messagesFor(folder));
   store.write(`say-${env.now().getTime()}-${process.pid}.json`, { text });
   store.remove(STOP);
 }

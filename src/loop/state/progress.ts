@@ -50,6 +50,8 @@ export interface Progress {
   ending?: Ending;
   /** The last tick did something that the user must see before its work lands or is pushed. */
   isHeld?: boolean;
+  /** The commit from before a tick changed what judges it, until that is undone or the user accepts it. */
+  trusted?: string;
   /** Why the loop needed the user, for the tick that gets their answer. */
   asked?: string;
   /** A checksum of the goal that the last tick was given. */
@@ -99,6 +101,7 @@ export const resumed = (progress: Progress): Progress => ({
   ...progress,
   asked: progress.ending?.kind === "needs-you" ? progress.ending.why : progress.asked,
   ending: undefined,
+  trusted: undefined,
   waitUntil: undefined,
   idle: 0,
   alike: 0,

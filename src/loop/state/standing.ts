@@ -30,7 +30,7 @@ export function loopStateOf(folder: Folder, resumes = false, messages = messages
     resumes || worktree?.isResumed
       ? resumed(saved)
       : isAnswered || isUndone
-        ? { ...resumed(saved), waitUntil: saved.waitUntil }
+        ? { ...resumed(saved), waitUntil: saved.waitUntil, trusted: saved.trusted }
         : saved;
   const now = folder.env.now();
   const stopped: Ending | undefined = isStopped(folder) ? { kind: "stopped", why: "You stopped it." } : undefined;

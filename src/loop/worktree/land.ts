@@ -6,6 +6,8 @@ import { stampOf, statsOf } from "../git/stamps.ts";
 import { uncommittedIn } from "../journal.ts";
 import { progressOf } from "../state/progress.ts";
 import { type TickContext, verify } from "../step.ts";
+import { follow } from "./follow.ts";
+import { verifyAfresh } from "./fresh.ts";
 import type { WorktreeRecord } from "./record.ts";
 import type { Worktree } from "./worktree.ts";
 
@@ -68,11 +70,11 @@ async function verdictOn(worktree: Worktree, commit: string, context: TickContex
   const asksDone = done !== undefined && progressOf(worktree.folder).ending?.kind === "done";
   if (!check && !asksDone) return { commit, hasPassed: true };
   if (context.signal.aborted) return undefined;
-  const verdict = await worktree.lending(context.definition, async () => ({
-    commit,
-    hasPassed: !check || (await verify(context, check)).hasPassed,
-    isDone: asksDone ? (await verify(context, done)).hasPassed : undefined,
-  }));
+  const hasPassed = !check || (await worktree.lending(context.definition, () => verify(context, check))).hasPassed;
+  const isDone = asksDone
+    ? hasPassed && (await verifyAfresh(context, worktree.git, worktree.checkout)).hasPassed
+    : undefined;
+  const verdict = { commit, hasPassed, isDone };
   if (context.signal.aborted) return undefined;
   worktree.note({ verdict });
   return verdict;
@@ -84,7 +86,7 @@ async function tryLanding(worktree: Worktree, context: TickContext): Promise<str
   if (operation) return `its worktree is in the middle of ${operation}`;
   if (branchAt(git.top) !== worktree.branch) return "its worktree is on another branch";
   for (let tries = 1; ; tries += 1) {
-    const stuck = await worktree.follow();
+    const stuck = await follow(worktree);
     const [head = ""] = await git.commitsAt("HEAD");
     if (head === worktree.record.base) return undefined;
     if (stuck) return stuck;

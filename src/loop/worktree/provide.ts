@@ -1,21 +1,20 @@
 import { constants, cpSync, existsSync, mkdirSync, realpathSync, rmSync, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, posix } from "node:path";
+import { dirname, isAbsolute, join, posix } from "node:path";
+import { isPackages } from "../git/env-files.ts";
 import type { Git } from "../git/git.ts";
-import { cannotProvide, refuseEditableIn, relocate } from "./relocate.ts";
+import { CannotProvide, refuseEditableIn, relocate } from "./relocate.ts";
 
 const INCLUDE = ".worktreeinclude";
 const UNTRACKED = ["ls-files", "-z", "--others", "--directory"];
-
-const isPackages = (path: string): boolean => basename(path) === "node_modules" || existsSync(join(path, "pyvenv.cfg"));
 
 async function packagesIn(from: Git, variables: NodeJS.ProcessEnv): Promise<string[]> {
   const { top } = from;
   const untracked = await from.list(UNTRACKED);
   const conda = untracked.find((path) => existsSync(join(top, path, "conda-meta")));
-  if (conda) throw cannotProvide(`${conda} is a conda environment, which does not work when copied`);
+  if (conda) throw new CannotProvide(`${conda} is a conda environment, which does not work when copied`);
   const modules = existsSync(join(top, ".gitmodules")) ? await from.list(["ls-files", "-z", "--stage"]) : [];
   if (modules.some((entry) => entry.startsWith("160000") && existsSync(join(top, entry.replace(/^.*?\t/, ""), ".git"))))
-    throw cannotProvide("it would lack your submodules (git submodule update --init --recursive)");
+    throw new CannotProvide("it would lack your submodules (git submodule update --init --recursive)");
   for (const environment of [variables.VIRTUAL_ENV, variables.CONDA_PREFIX]) refuseEditableIn(environment, top);
   return untracked.filter((path) => isPackages(join(top, path)));
 }

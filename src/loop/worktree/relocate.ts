@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { usageError } from "../../system/errors.ts";
+import { UserError } from "../../system/errors.ts";
 import { isWithin, realOf } from "../../system/repository-identity.ts";
 
 // Installed packages name the checkout that they were installed in: in links, launchers and editable installs.
@@ -18,11 +18,14 @@ const NAMES_PLACES =
   /\/\.?bin\/[^/]+$|\.(?:pth|egg-link)$|editable[^/]*\.py$|\/(?:direct_url\.json|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*)$/;
 const LARGEST_BYTES = 2 << 20;
 
-export const cannotProvide = (why: string): Error =>
-  usageError(
-    `A worktree cannot be made ready: ${why}.`,
-    "Give a command that does it with --setup, or use --in-place.",
-  );
+export class CannotProvide extends UserError {
+  constructor(why: string) {
+    super(`A worktree cannot be made ready: ${why}.`, {
+      hint: "Give a command that does it with --setup, or use --in-place.",
+      exitCode: 2,
+    });
+  }
+}
 
 /** Folders, and where their copies are. The first that holds a path counts. */
 export type Moves = readonly (readonly [from: string, to: string])[];
@@ -54,7 +57,7 @@ export function relocate(original: string, copy: string, moves: Moves): void {
       const text = readFileSync(path, "utf8");
       if (text.includes("\0")) {
         if (moves.some(([from]) => text.includes(`${from}/`)))
-          throw cannotProvide(`${join(original, relative(copy, path))} is compiled, and names your checkout`);
+          throw new CannotProvide(`${join(original, relative(copy, path))} is compiled, and names your checkout`);
       } else if (!path.includes("/node_modules/") || !path.includes("/bin/")) {
         const moved = movedText(text, moves);
         if (moved !== text) writeFileSync(path, moved);
@@ -69,5 +72,5 @@ export function refuseEditableIn(environment: string | undefined, top: string): 
   const pointers = globSync("lib/*/site-packages/{*.pth,*.egg-link,*editable*.py}", { cwd: environment });
   const leadsHere = (text: string): boolean => movedText(text, [[top, "/elsewhere"]]) !== text;
   if (pointers.some((path) => leadsHere(readFileSync(join(environment, path), "utf8"))))
-    throw cannotProvide(`${environment} has your checkout installed as editable, so a check would test that`);
+    throw new CannotProvide(`${environment} has your checkout installed as editable, so a check would test that`);
 }

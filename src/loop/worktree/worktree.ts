@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { oneLine } from "../../history/text.ts";
 import { evsHome } from "../../system/environment.ts";
@@ -7,13 +7,17 @@ import { makeFolder } from "../../system/folder.ts";
 import { realOf } from "../../system/repository-identity.ts";
 import { shellWord } from "../../system/terminal.ts";
 import { isAmong, type Snapshot } from "../git/changes.ts";
-import { Git, NO_HOOKS, refusalOf } from "../git/git.ts";
+import { isPackages } from "../git/env-files.ts";
+import { Git, NO_HOOKS } from "../git/git.ts";
 import { branchAt, operationIn } from "../git/git-folder.ts";
+import { commitsByMaker } from "../git/reflog.ts";
+import { saveUsersWork } from "../git/saved.ts";
 import type { Secrets } from "../git/secrets.ts";
 import { stampOf, statsOf } from "../git/stamps.ts";
 import type { Definition } from "../state/definition.ts";
-import { FILES, Folder, WORKTREES } from "../state/folder.ts";
+import { Folder, WORKTREES } from "../state/folder.ts";
 import { notePlace } from "../state/history.ts";
+import { follow } from "./follow.ts";
 import { copyIn, scriptsOf, takeOut, uncommittedNeeds } from "./lend.ts";
 import { provide } from "./provide.ts";
 import { branchOf, setRecord, type WorktreeRecord } from "./record.ts";
@@ -21,14 +25,6 @@ import { variablesFor } from "./variables.ts";
 
 /** All of it, also where the user's checkout is sparse. */
 export const ADD_WORKTREE = [...NO_HOOKS, "-c", "core.sparseCheckout=false", "worktree", "add", "--quiet", "-f", "-f"];
-/** Where both have changed the goal or the definition, the user's version stands. */
-const USERS_FILES = `**/state/${FILES.goal} merge=evs-users\n**/state/${FILES.definition} merge=evs-users\n`;
-const PLAIN_REBASE = [
-  "merge.evs-users.driver=true",
-  "rerere.enabled=false",
-  "rebase.updateRefs=false",
-  "rebase.rebaseMerges=false",
-];
 
 export const homeOf = ({ env, store }: Folder): string => join(realOf(evsHome(env)), WORKTREES, basename(store.folder));
 
@@ -109,7 +105,11 @@ export class Worktree {
     if (!setup || setup === this.record.setup) return;
     const untracked = async (): Promise<string[]> => this.git.list(["ls-files", "-z", "--others", "--directory"]);
     const before = new Set(await untracked());
+    const edited = (): Promise<string[]> => this.git.list(["ls-files", "-z", "--modified"]);
+    const dirty = new Set(await edited());
     await this.lending(definition, () => setUp(setup, this.folder));
+    const touched = (await edited()).filter((path) => !dirty.has(path));
+    if (touched.length > 0) await takeOut(this.git, touched);
     const made = (await untracked()).filter(
       (path) => !before.has(path) && !join(this.folder.root, "state/").startsWith(join(this.git.top, path)),
     );
@@ -124,57 +124,6 @@ export class Worktree {
     if (!isTicking) return;
     if (goal) this.folder.write("goal", goal);
     if (definition) this.folder.write("definition", definition);
-  }
-
-  /** Puts what has not landed on top of the user's branch as it is now. Gives the reason if it cannot. */
-  async follow(): Promise<string | undefined> {
-    const { git } = this;
-    const { base, target } = this.record;
-    const [head = "", tip] = await git.commitsAt("HEAD", `refs/heads/${target}`);
-    if (!tip) return branchAt(this.checkout.top) === target ? undefined : `the branch ${target} is gone`;
-    if (tip === base) return undefined;
-    // The user may have merged some of it by hand, or rewritten what had landed.
-    const common = await git.text(["merge-base", head, tip]).catch(() => "");
-    const from = common && (await git.isAncestor(base, common)) ? common : base;
-    if (from === tip) {
-      this.note({ base: tip });
-      return undefined;
-    }
-    const attributes = this.folder.store.prepare("attributes");
-    writeFileSync(attributes, USERS_FILES);
-    const settings = [...PLAIN_REBASE, `core.attributesFile=${attributes}`].flatMap((pair) => ["-c", pair]);
-    this.note({ moving: { from: head, onto: tip } });
-    const refusal = await refusalOf(
-      from === head
-        ? git.run([...NO_HOOKS, "reset", "--quiet", "--keep", tip])
-        : git.author([
-            ...NO_HOOKS,
-            ...settings,
-            "rebase",
-            "--quiet",
-            "--merge",
-            "--no-autostash",
-            "--no-autosquash",
-            "--onto",
-            tip,
-            from,
-          ]),
-    );
-    const conflicts = refusal ? await git.list(["diff", "--name-only", "--diff-filter=U", "-z"]) : [];
-    await this.endMove();
-    if (!refusal) this.note({ base: tip });
-    if (conflicts.length > 0)
-      return `it conflicts with ${target} in ${oneLine(conflicts.join(", "), 200)} (to settle that: git -C ${shellWord(git.top)} merge ${shellWord(target)})`;
-    return refusal && `it cannot be put on top of ${target}: ${oneLine(refusal.replace(/\s+/g, " "), 300)}`;
-  }
-
-  /** Leaves the worktree either where a move began or where it was to end, also after a kill. */
-  async endMove(): Promise<void> {
-    const { moving } = this.record;
-    if (!moving) return;
-    if (operationIn(this.git.top)) await this.git.run([...NO_HOOKS, "rebase", "--abort"]);
-    const [head] = await this.git.commitsAt("HEAD");
-    this.note({ moving: undefined, ...(head !== moving.from && { base: moving.onto }) });
   }
 
   async lend(definition: Definition): Promise<void> {
@@ -219,20 +168,27 @@ export class Worktree {
 
   /**
    * After a step, puts the worktree back on the loop's branch, without the user's files. The step's own commits stay unless
-   * they hold one of those or a secret. Then only its files do, and are committed as the tick's.
+   * they hold one of those or a secret. Then only its files do, and are committed as the tick's. If it has taken in
+   * a commit or a stash entry of the user's, nothing of it stays.
    */
   async tidy(
     definition: Definition,
     { head: start = "" }: Snapshot,
     secrets: Secrets,
+    hasPopped: boolean,
   ): Promise<{ hold?: string; remark?: string }> {
     const { git, branch } = this;
     mkdirSync(this.folder.root, { recursive: true });
     const [head = start] = await git.commitsAt("HEAD");
+    let taken = hasPopped && "an entry of your stash, which is back there";
     if ((head !== start || branchAt(git.top) !== branch) && !operationIn(git.top)) {
       const range = [head, "--not", start];
       const foreign = [...Object.keys(this.record.lent ?? {}), ...(this.record.provided ?? [])];
+      const known = ["--remotes", "--ignore-missing", `refs/heads/${this.record.target}`];
+      const [users] = (await commitsByMaker(this.checkout, [...range, ...known])).users;
+      taken ||= users !== undefined && `your commit ${users.slice(0, 12)}, which is not on ${this.record.target}`;
       const isFit =
+        !taken &&
         (await git.isAncestor(start, head)) &&
         (foreign.length === 0 || !(await git.text(["rev-list", "-1", "--full-history", ...range, "--", ...foreign]))) &&
         !(await secrets.inCommits(git, range));
@@ -241,23 +197,46 @@ export class Worktree {
       await git.run([...NO_HOOKS, "reset", "--quiet"]);
     }
     const changed = await this.takeBack();
+    if (taken) return { hold: `The tick took in ${taken}. So none of its work is kept${await this.#undo(start)}.` };
     if (changed.length === 0) return {};
     const scripts = scriptsOf(definition, relative(git.top, this.folder.root));
     const text = `changed ${oneLine(changed.join(", "), 200)}, which you have not committed. Yours stands, and its version is in ${this.aside}`;
     return changed.some((path) => scripts.includes(path)) ? { hold: `The tick ${text}.` } : { remark: `it ${text}` };
   }
 
-  /** Refuses while it has work that the user's branch lacks. */
-  async remove(): Promise<void> {
-    await this.follow();
-    const { head, paths } = await this.git.status();
+  /** The files of the work that are not committed. */
+  #workAmong(paths: readonly string[]): string[] {
     const provided = new Set(this.record.provided);
-    const hasWork = paths.some((path) => !isAmong(provided, path) && !this.folder.owns(join(this.git.top, path)));
-    if (head !== this.record.base || hasWork)
+    return paths.filter((path) => !isAmong(provided, path) && !this.folder.owns(join(this.git.top, path)));
+  }
+
+  async #undo(head: string): Promise<string> {
+    const files = this.#workAmong((await this.git.status()).paths).filter((path) => !path.endsWith("/"));
+    const saved = await saveUsersWork(this.folder, this.git, { head, users: files });
+    if (files.length > 0) await takeOut(this.git, files);
+    return saved ? `, other than in the commit ${saved.slice(0, 12)}` : "";
+  }
+
+  /** Refuses while it has work that the user lacks. Ignored files that its steps have made are set aside. */
+  async remove(): Promise<void> {
+    await follow(this);
+    const { top } = this.git;
+    const { base, target } = this.record;
+    const { head = base, paths, ignored } = await this.git.status();
+    const isTaken = head === base || (await this.checkout.isAncestor(head, "HEAD").catch(() => false));
+    if (!isTaken || this.#workAmong(paths).length > 0)
       throw usageError(
-        `The loop has work that is not on ${this.record.target}, on the branch ${this.branch} in ${this.git.top}.`,
-        `Let it land, or take it with git merge ${this.branch}. To drop it: git -C ${shellWord(this.git.top)} reset --hard ${shellWord(this.record.target)}`,
+        `The loop has work that is not on ${target}, on the branch ${this.branch} in ${top}.`,
+        `Let it land, or take it with git merge ${this.branch}. To drop it: git -C ${shellWord(top)} reset --hard ${base.slice(0, 12)} && git -C ${shellWord(top)} clean -fd`,
       );
+    const state = join(this.folder.root, "state/");
+    for (const path of this.#workAmong(ignored).filter(
+      (one) => !isPackages(join(top, one)) && join(top, one) !== state,
+    )) {
+      const kept = join(this.aside, String(this.folder.env.now().getTime()), path);
+      mkdirSync(dirname(kept), { recursive: true });
+      renameSync(join(top, path), kept);
+    }
     setRecord(this.folder.store, undefined);
     await this.checkout.run(["worktree", "remove", "--force", "--force", this.git.top]);
     await this.checkout.run([...NO_HOOKS, "update-ref", "-d", `refs/heads/${this.branch}`]);
