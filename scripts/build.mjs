@@ -65,7 +65,7 @@ const deferChildProcess = {
   },
 };
 
-async function buildCommands() {
+export async function buildCommands(outdir = join(root, "dist"), plugins = []) {
   const bodies = {
     hook: "src/hooks/main.ts",
     evs: "src/cli/main.ts",
@@ -76,7 +76,7 @@ async function buildCommands() {
   await esbuild.build({
     ...forNode,
     entryPoints: bodies,
-    outdir: "dist",
+    outdir,
     outExtension: { ".js": ".body.cjs" },
     supported: { "dynamic-import": false },
     // Optional speed-ups of ws, which it does without.
@@ -88,19 +88,19 @@ async function buildCommands() {
     banner: { js: "(function (module, require) {" },
     footer: { js: "})" },
     define: { SOURCE_HASH: JSON.stringify(sourceHash) },
-    plugins: [keepApart, deferChildProcess],
+    plugins: [...plugins, keepApart, deferChildProcess],
   });
   await esbuild.build({
     ...forNode,
     entryPoints: { evs: "src/system/boot.ts" },
     // An older Node must get as far as being told that it is too old.
     target: "node14",
-    outdir: "dist",
+    outdir,
     outExtension: { ".js": ".cjs" },
     banner: { js: "#!/usr/bin/env node" },
     define: { SOURCE_HASH: JSON.stringify(sourceHash) },
   });
-  chmodSync(join(root, "dist/evs.cjs"), 0o755);
+  chmodSync(join(outdir, "evs.cjs"), 0o755);
 }
 
 export async function build() {

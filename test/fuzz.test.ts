@@ -18,7 +18,7 @@ import { addSessions } from "../src/cli/sessions.ts";
 import { addShow } from "../src/cli/show.ts";
 import { addStatus } from "../src/cli/status.ts";
 import { addUndo } from "../src/cli/undo.ts";
-import { statusLine } from "../src/hooks/statusline.ts";
+import { statusLine } from "../src/hooks/claude/statusline.ts";
 import { planUninstall } from "../src/install/uninstall.ts";
 import { markLive, setMode, setQueuedOrder } from "../src/state/control.ts";
 import { saveRun } from "../src/state/runs.ts";

@@ -1,6 +1,7 @@
 import { chmodSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { agentNamed } from "../src/agents/registry.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { settingsFor } from "../src/config/settings.ts";
 import { rank } from "../src/rewrite/rank.ts";
@@ -149,7 +150,7 @@ test("a service that never answers is given up after 20 s in all", async () => {
     session,
     env,
     store: new Store(env, session.id),
-    settings: settingsFor(await loadConfig(env), "codex"),
+    settings: settingsFor(await loadConfig(env), agentNamed("codex")),
   };
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());

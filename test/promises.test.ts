@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
 import { settingsFor } from "../src/config/settings.ts";
-import { decide } from "../src/rewrite/apply.ts";
+import { prepare } from "../src/rewrite/compact.ts";
 import { rewriteFromShell } from "../src/rewrite/shell.ts";
 import { restore } from "../src/rewrite/undo.ts";
 import type { CompactRequest, Order } from "../src/state/control.ts";
@@ -105,7 +105,7 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
     const { t, play, fill } = agent.begin();
     const path = env.write("session.jsonl", t);
     const session = openSession(path);
-    const settings = { ...settingsFor(await loadConfig(env), session.agent.name), model: "none" };
+    const settings = { ...settingsFor(await loadConfig(env), session.agent), model: "none" };
     const handle = { session, env, settings, store: new Store(env, session.id) };
     const jsonl = () => readFileSync(path, "utf8");
     return {
@@ -228,7 +228,7 @@ describe.each(Object.entries(AGENTS))("%s", (_name, agent) => {
       const view = async (options = {}) => {
         const transcript = readTranscript(handle.session, env, options);
         const { context, tokens, compactions, unreadable } = transcript;
-        const compiled = await decide(handle, transcript, compact(budget), { isDryRun: true });
+        const compiled = (await prepare(handle, transcript, compact(budget), { kind: "dry-run" }))?.rewrite;
         return { context, tokens, compactions, unreadable, compiled };
       };
       const expectSame = async () =>

@@ -1,5 +1,6 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { agentNamed } from "../src/agents/registry.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { settingsFor } from "../src/config/settings.ts";
 import { rewriteFromShell } from "../src/rewrite/shell.ts";
@@ -37,7 +38,7 @@ test.each(AGENT_DIALECTS)(
     t.prompt(`Move the shop to the new database. ${FIRST_RULE}`);
     const path = env.write("session.jsonl", t);
     const session = openSession(path);
-    const settings = { ...settingsFor(await loadConfig(env), name), model: "none" };
+    const settings = { ...settingsFor(await loadConfig(env), agentNamed(name)), model: "none" };
     const handle = { session, env, settings, store: new Store(env, session.id) };
 
     let jsonl = String(t);

@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
 import { keptIn } from "../src/history/context.ts";
-import { compile } from "../src/rewrite/compact.ts";
+import { planRewrite } from "../src/rewrite/plan.ts";
 import { handleOf } from "../src/transcript/handle.ts";
 import { openSession } from "../src/transcript/open.ts";
 import { readTranscript } from "../src/transcript/read.ts";
@@ -133,7 +133,7 @@ test.each([
         play(t, step);
         const session = openSession(env.write("session.jsonl", t));
         const transcript = readTranscript(session, env);
-        const { rewrite } = compile(
+        const { rewrite } = planRewrite(
           handleOf(session, config, env),
           transcript,
           { to: { count } },

@@ -5,29 +5,51 @@ import type { View } from "../history/view.ts";
 import type { Environment } from "../system/environment.ts";
 import type { Fields } from "../system/json.ts";
 import type { Line } from "../system/lines.ts";
+import type { Copier } from "./copier.ts";
 import type { Inspector } from "./inspector.ts";
 
-export type AgentName = "claude" | "codex";
-
-/** All that differs between agents. `Carry` is what the agent's reader remembers across a boundary, as plain JSON. */
-export interface Agent<Carry = unknown> {
-  name: AgentName;
+/** The least that an adapter says of its agent. With this, its sessions are listed, searched, analysed and handed off. */
+export interface AgentBasics {
+  /** What commands and the config call it. */
+  name: string;
   label: string;
+  /** Where its transcripts usually are, as the user would type it. */
+  sessionsFolder: string;
+  /** The folder of the agent's login, settings and sessions. */
+  configFolder(env: Environment): string;
+  /** Every transcript in the agent's own folders. */
+  list(env: Environment): Listed[];
+  /** The session that a transcript is of, judged by its first records. Nothing, if they are not this agent's. */
+  identify(records: readonly Fields[], path: string): string | undefined;
+  /** The directory that a session was started in, judged by its first records. */
+  directoryOf(records: readonly Fields[]): string | undefined;
+  view(record: Fields): View;
+}
+
+/** What differs between the agents' keys in the config. */
+export interface AgentDefaults {
+  threshold: string;
+  /** The model that writes notes. */
+  model: string;
+  /** Only an agent that gets a packet after its own compaction has this key. */
+  packetBytes?: number;
+}
+
+/**
+ * How evs reads and writes an agent's sessions. `defineAgent` has a default for all but the basics. `Carry` is what the
+ * agent's reader remembers across a boundary, as plain JSON.
+ */
+export interface Agent<Carry = unknown> extends AgentBasics {
+  defaults: AgentDefaults;
   /** The usual figure in real sessions, which stands until a session's own usage says better. */
   bytesPerToken: number;
 
-  /** The session that a transcript is of, judged by its first records. Nothing, if they are not this agent's. */
-  identify(records: readonly Fields[], path: string): string | undefined;
-  /** The folder of the agent's login, settings and sessions. */
-  configFolder(env: Environment): string;
+  // Finding sessions
+
   /** The config folder that a transcript lies in, judged by its path. */
   configFolderOf(path: string): string | undefined;
-  /** Every transcript in the agent's own folders. */
-  list(env: Environment): Listed[];
   /** Looks only where a session that has just begun here would be, which takes no longer among many. */
-  findNew(id: string, env: Environment): string | undefined;
-  /** The directory that a session was started in, judged by its first records. */
-  directoryOf(records: readonly Fields[]): string | undefined;
+  findNew?(id: string, env: Environment): string | undefined;
   /** Where a transcript stands among the others, judged by its first records. */
   kinOf(records: readonly Fields[], session: Session, env: Environment): Kin;
   /**
@@ -35,29 +57,54 @@ export interface Agent<Carry = unknown> {
    * only if it could find one that `matters`.
    */
   forkOf?(session: Session, matters: (id: string) => boolean): Forked | undefined;
+  /** `mark` matches every line that may hold a title, which spares parsing the others. */
+  titles?: { mark: RegExp; in(record: Fields): Title | undefined };
+  /** Names that the agent keeps outside the transcripts, by session id. */
+  names?(env: Environment): ReadonlyMap<string, string>;
+
+  // Running sessions
+
   /** The id of the session that this process was started by. */
   enclosingSession(env: Environment): string | undefined;
+  /** What this agent tells an MCP server of itself, in the `meta` of a call or otherwise. Nothing, if it is not the caller. */
+  mcpCaller?(meta: Fields, env: Environment): { sessionId?: string; directory?: string } | undefined;
+  /** The ids of all sessions that may be open, found in one look. `holderOf` has the last word. */
+  perhapsLive?(env: Environment): ReadonlySet<string>;
   /** The running agent that has this session open. */
   holderOf(session: Session, env: Environment): Promise<Holder | undefined>;
   /** What to do about a session that runs without evs. */
-  adviceWhenLive(session: Session): string;
+  adviceWhenLive?(session: Session): string;
+
+  // Reading
 
   /** Starts at line 1, or with a `carry` at the line after the boundary that left it. */
   reader(session: Session, sink: Sink, env: Environment, carry?: Carry): Reader<Carry>;
   /** The text that the model reads in each row. */
   textsOf(rows: readonly Row[]): string[];
-  view(record: Fields): View;
-  inspector(): Inspector;
   /** Whether the start of a line shows that it holds no original, which spares parsing it. */
   isBookkeeping(line: Buffer): boolean;
+  /** Whether a record is the boundary of a removal or a repair, which is no compaction. */
+  isEdit(record: Fields): boolean;
 
+  // Writing, which also takes the reader's `linesFor`
+
+  inspector(): Inspector;
+  copy: Copier;
   /** Runs the user's hooks for a compaction, where the agent would not. It throws if one of them forbids it. */
   runHooks?(session: Session, call: HookCall, env: Environment): Promise<HookResults>;
+
+  // Notes
 
   /** Whether a model's name is one that only this agent's provider has. */
   ownsModel(name: string): boolean;
   /** Asks a model through the user's login, with no tools, hooks, file expansion or transcript. */
   ask(question: Question, env: Environment, signal: AbortSignal): Promise<Said>;
+}
+
+export interface Title {
+  text: string;
+  /** The user gave it, so it beats one that a model made up. */
+  isChosen: boolean;
 }
 
 export interface Listed {

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { scratch } from "../../test/support/scratch.ts";
 import { parseArguments } from "./arguments.ts";
-import { driverNamed } from "./drivers.ts";
+import { driverNamed } from "./registry.ts";
 
 const words = (line) => line.match(/"[^"]*"|\S+/g)?.map((word) => word.replaceAll('"', "")) ?? [];
 

@@ -1,10 +1,11 @@
-import type { Reload } from "../config/settings.ts";
 import type { Environment } from "../system/environment.ts";
 import type { Agent, Launch, Session } from "./agent.ts";
 import type { Argument } from "./arguments.ts";
 import type { StartHeadless } from "./headless.ts";
 
-/** All that differs between agents in running one on a terminal. */
+export type Reload = "auto" | "manual" | "off";
+
+/** How evs runs an agent: on a terminal, and for the ticks of a loop. */
 export interface Driver {
   agent: Agent;
   /** `dist` is the folder that evs runs from. */
@@ -25,6 +26,12 @@ export interface Driver {
   reportsCost: boolean;
   /** The least that lets it change files unattended. */
   editFlags: string;
+  /** Globs for the files of a project that set it up, which a loop's worktree needs even if they are not committed. */
+  projectFiles: readonly string[];
+  /** Patterns for the names of the variables that it reads: those that a scheduled job may hold, and secret ones. */
+  variables: { settings: readonly string[]; keys: readonly string[] };
+  /** What to do where macOS keeps a job from its login in the keychain. */
+  withoutKeychain?: string;
   /** The arguments that put a session back in its place, if evs dies while it is set aside. */
   restoring?(id: string): string[];
 }

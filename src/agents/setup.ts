@@ -5,6 +5,8 @@ import type { Agent } from "./agent.ts";
 
 export const COMPONENTS = ["hooks", "statusline", "notify"] as const;
 export type Component = (typeof COMPONENTS)[number];
+/** How a compaction gets into a running agent: through its own, in place of its own, or not at all. */
+export type Route = "native" | "alone" | "none";
 export type Scope = "project" | "user";
 
 /** How evs gets into one agent: a plugin in the agent's own folder, and keys in its settings that switch things on. */
@@ -25,6 +27,8 @@ export interface Setup {
   /** What the user has left to do once the plugin is installed. */
   stepsLeft(scope: Scope, env: Environment): Promise<string[]>;
   examine(version: string, env: Environment): Promise<Finding[]>;
+  /** For an agent that compacts in place: what each route means for the user. */
+  routes?: Readonly<Record<Route | "unknown", Finding>>;
   /** The names under which its hooks note that they fired, and what to call each. */
   signs: Readonly<Record<string, string>>;
 }

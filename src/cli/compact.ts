@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "@commander-js/extra-typings";
-import { type Amount, MODEL_PATTERN, parseSize, type Size, SMALLEST_TARGET } from "../config/sizes.ts";
+import { type Amount, MODEL_PATTERN, parseSize, type Size, SMALLEST_TARGET } from "../history/sizes.ts";
 import type { Environment } from "../system/environment.ts";
 import { unlessMissing, usageError } from "../system/errors.ts";
 import { runOrder } from "./report.ts";

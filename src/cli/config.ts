@@ -1,6 +1,6 @@
 import type { Command } from "@commander-js/extra-typings";
 import { loadConfig } from "../config/load.ts";
-import { mergedView } from "../config/settings.ts";
+import { mergedView } from "../config/merged.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
 import { printJson } from "./output.ts";

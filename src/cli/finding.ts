@@ -1,6 +1,7 @@
+import { basename } from "node:path";
 import { type Command, InvalidArgumentError, Option, type OptionValues } from "@commander-js/extra-typings";
-import type { Session } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
+import type { Agent, Session } from "../agents/agent.ts";
+import { ADAPTERS, AGENTS } from "../agents/registry.ts";
 import type { Environment } from "../system/environment.ts";
 import { discoverSession, type Search } from "../transcript/discover.ts";
 import { pathOf, resolveSession } from "../transcript/resolve.ts";
@@ -10,8 +11,6 @@ export interface Where {
   agent: string;
   cwd?: string;
   lookbackDays: number;
-  claudeProjectsDir?: string;
-  codexSessionsDir?: string;
 }
 
 export function count(text: string, most = Infinity): number {
@@ -19,29 +18,37 @@ export function count(text: string, most = Infinity): number {
   throw new InvalidArgumentError(`It must be a whole number from 1${most === Infinity ? " up" : ` to ${most}`}.`);
 }
 
-export const withWhere = <Args extends unknown[], Flags extends OptionValues>(command: Command<Args, Flags>) =>
-  command
+/** Such as `--codex-sessions-dir`, for an agent whose transcripts are in a folder called `sessions`. */
+const folderOption = ({ name, sessionsFolder }: Agent) =>
+  new Option(`--${name}-${basename(sessionsFolder)}-dir <dir>`, `look here in place of ${sessionsFolder}`);
+
+export function withWhere<Args extends unknown[], Flags extends OptionValues>(command: Command<Args, Flags>) {
+  const withFlags = command
     .addOption(
       new Option("--agent <name>", "look only among this agent's sessions")
         .choices(["auto", ...AGENTS.map(({ name }) => name)])
         .default("auto"),
     )
     .option("--cwd <path>", "act as if run in this directory")
-    .option("--lookback-days <n>", "how far back to look for a session", (text) => count(text), 14)
-    .option("--claude-projects-dir <dir>", "look here in place of ~/.claude/projects")
-    .option("--codex-sessions-dir <dir>", "look here in place of ~/.codex/sessions");
+    .option("--lookback-days <n>", "how far back to look for a session", (text) => count(text), 14);
+  for (const { agent } of ADAPTERS) withFlags.addOption(folderOption(agent));
+  return withFlags;
+}
 
 export function placeOf(
   flags: Where,
   outer: Environment,
 ): { env: Environment; search: Pick<Search, "agentName" | "lookbackDays" | "folders"> } {
-  const folderAt = (path: string | undefined): string | undefined => path && pathOf(path, outer);
+  const folderOf = (agent: Agent): string | undefined => {
+    const path: string | undefined = Reflect.get(flags, folderOption(agent).attributeName());
+    return path && pathOf(path, outer);
+  };
   return {
     env: { ...outer, cwd: pathOf(flags.cwd ?? ".", outer) },
     search: {
       agentName: flags.agent === "auto" ? undefined : flags.agent,
       lookbackDays: flags.lookbackDays,
-      folders: { claude: folderAt(flags.claudeProjectsDir), codex: folderAt(flags.codexSessionsDir) },
+      folders: Object.fromEntries(AGENTS.map((agent) => [agent.name, folderOf(agent)])),
     },
   };
 }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { type Command, Option } from "@commander-js/extra-typings";
 import type { Driver } from "../agents/driver.ts";
-import { DRIVERS, driverNamed } from "../agents/drivers.ts";
+import { DRIVERS, driverNamed } from "../agents/registry.ts";
 import { formatTokens } from "../history/tokens.ts";
 import { handOff } from "../rewrite/handoff.ts";
 import type { Environment } from "../system/environment.ts";

@@ -1,11 +1,10 @@
 import { dirname } from "node:path";
 import { type Command, Option } from "@commander-js/extra-typings";
-import type { AgentName } from "../agents/agent.ts";
+import { SETUPS } from "../agents/registry.ts";
 import { COMPONENTS, type Component, type Setup } from "../agents/setup.ts";
-import { SETUPS } from "../agents/setups.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import { settingsFor } from "../config/settings.ts";
-import type { Size } from "../config/sizes.ts";
+import type { Size } from "../history/sizes.ts";
 import { megabytes } from "../history/text.ts";
 import { formatTokens } from "../history/tokens.ts";
 import type { Datum } from "../install/data.ts";
@@ -20,7 +19,7 @@ import { refuseOnWindows } from "../system/platform.ts";
 import { archivePath } from "../transcript/archived/library.ts";
 import { print, printJson, withShortPaths } from "./output.ts";
 
-type Flags = Partial<Record<Component | "global" | "force" | "dryRun" | "json", true>> & { agent?: AgentName };
+type Flags = Partial<Record<Component | "global" | "force" | "dryRun" | "json", true>> & { agent?: string };
 
 const requestOf = (flags: Flags): Request => ({
   agent: flags.agent,
@@ -39,7 +38,7 @@ function columns(rows: readonly string[][]): string[] {
   );
 }
 
-const labelOf = (name: AgentName | undefined): string =>
+const labelOf = (name: string | undefined): string =>
   SETUPS.find(({ agent }) => agent.name === name)?.agent.label ?? "evs";
 const stepLines = (steps: readonly Step[]): string[] =>
   columns(steps.map(({ agent, what, outcome, path }) => [labelOf(agent), what, outcome, path]));
@@ -59,7 +58,7 @@ const inWords = (size: Size): string =>
   "count" in size ? `${formatTokens(size.count)} tokens` : `${size.percent}% of the window`;
 
 function outlookOf(setup: Setup, config: Config): string {
-  const { isAutomatic, threshold, target, amount } = settingsFor(config, setup.agent.name);
+  const { isAutomatic, threshold, target, amount } = settingsFor(config, setup.agent);
   return isAutomatic
     ? setup.promise({
         threshold: inWords(threshold),
@@ -77,7 +76,7 @@ async function runInstall(flags: Flags, env: Environment): Promise<void> {
   const todo = [...plan.todo, ...(isConfigAmiss ? ["Run `evs doctor`: your config needs a look."] : [])];
   const archive = dirname(archivePath(env));
   const settings = active.map(({ agent }) => {
-    const { threshold, target, model } = settingsFor(config, agent.name);
+    const { threshold, target, model } = settingsFor(config, agent);
     return { agent: agent.name, threshold, target, takesNotes: model !== "none" };
   });
   const outlook = [

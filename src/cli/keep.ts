@@ -1,4 +1,5 @@
 import { type Command, Option } from "@commander-js/extra-typings";
+import { DEFAULT_AGENT } from "../agents/registry.ts";
 import { loadConfig } from "../config/load.ts";
 import { settingsFor } from "../config/settings.ts";
 import * as keeps from "../recall/keeps.ts";
@@ -50,7 +51,7 @@ export function addKeep(program: Command, env: Environment): void {
 
       const warning = keeps.keepsWarning({
         ...keeper,
-        settings: settingsFor(await loadConfig(env), keeper.session?.agent.name ?? "claude"),
+        settings: settingsFor(await loadConfig(env), keeper.session?.agent ?? DEFAULT_AGENT),
       });
       for (const line of [...keeps.keepsDamage(keeper), ...(warning ? [warning] : [])]) warn(line);
       if (flags.json) printJson(keeps.keepsOf(keeper));

@@ -1,4 +1,4 @@
-import { driverNamed } from "../agents/drivers.ts";
+import { driverNamed } from "../agents/registry.ts";
 import { processEnvironment } from "../system/environment.ts";
 import { VERSION } from "../system/version.ts";
 import { addAnalyze } from "./analyze.ts";

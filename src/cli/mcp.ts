@@ -1,19 +1,19 @@
 import type { Command } from "@commander-js/extra-typings";
-import { AGENTS } from "../agents/agents.ts";
+import { AGENTS } from "../agents/registry.ts";
 import { subjectOf } from "../recall/subject.ts";
 import { type Caller, callTool } from "../recall/tools.ts";
 import type { Environment } from "../system/environment.ts";
-import { type Fields, string } from "../system/json.ts";
+import type { Fields } from "../system/json.ts";
 import { directoryOf } from "../transcript/open.ts";
 import { allSessions } from "../transcript/resolve.ts";
 
-/** Codex names its thread with each call, and may start the server anywhere. Other clients start it in the project. */
+/** A client that does not say where it works starts the server in its project. */
 function callerOf(meta: Fields, env: Environment): Caller {
-  const thread = string(meta.threadId);
-  const session = allSessions(env).find(({ agent, id }) => id === (thread || agent.enclosingSession(env)));
-  const directory = (session && directoryOf(session)) ?? env.variables.CLAUDE_PROJECT_DIR ?? env.cwd;
-  const name = thread ? "codex" : env.variables.CLAUDE_PROJECT_DIR && "claude";
-  return { directory, session: session && subjectOf(session), agent: AGENTS.find((agent) => agent.name === name) };
+  const agent = AGENTS.find((one) => one.mcpCaller?.(meta, env));
+  const said = agent?.mcpCaller?.(meta, env);
+  const session = allSessions(env).find((one) => one.id === (said?.sessionId ?? one.agent.enclosingSession(env)));
+  const directory = (session && directoryOf(session)) ?? said?.directory ?? env.cwd;
+  return { directory, session: session && subjectOf(session), agent };
 }
 
 export function addMcp(program: Command, env: Environment): void {

@@ -1,5 +1,5 @@
 import type { Command } from "@commander-js/extra-typings";
-import { AGENTS } from "../agents/agents.ts";
+import { AGENTS } from "../agents/registry.ts";
 import { allRuns, isAlive, type Run, setReloadAsked } from "../state/runs.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError, usageError } from "../system/errors.ts";

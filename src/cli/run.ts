@@ -1,9 +1,9 @@
 import { constants } from "node:os";
 import type { Command } from "@commander-js/extra-typings";
-import type { Driver } from "../agents/driver.ts";
-import { DRIVERS } from "../agents/drivers.ts";
+import type { Driver, Reload } from "../agents/driver.ts";
+import { DRIVERS } from "../agents/registry.ts";
 import { loadConfig } from "../config/load.ts";
-import { type Reload, settingsFor } from "../config/settings.ts";
+import { settingsFor } from "../config/settings.ts";
 import { refreshInstalled } from "../install/own-files.ts";
 import { rewriteFromShell } from "../rewrite/shell.ts";
 import { leftQueued } from "../state/control.ts";
@@ -46,7 +46,7 @@ export async function runAgent(driver: Driver, words: readonly string[], env: En
   await refreshInstalled(env, dist).catch((error: unknown) =>
     warn(`What evs installed is not up to date: ${messageOf(error)}`),
   );
-  const mode = reload ?? settingsFor(config, driver.agent.name).reload;
+  const mode = reload ?? settingsFor(config, driver.agent).reload;
   if (isTerminal()) for (const line of (await driver.remarks?.(args, mode, env)) ?? []) warn(line);
   const ended = await supervise({ driver, args, reload: mode, dist, say: print }, env);
   await finishQueued(ended, env).catch((error: unknown) => warn(`A queued command was not done: ${messageOf(error)}`));

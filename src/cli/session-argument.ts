@@ -1,5 +1,5 @@
 import { Option } from "@commander-js/extra-typings";
-import { AGENTS } from "../agents/agents.ts";
+import { AGENTS } from "../agents/registry.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "@commander-js/extra-typings";
 import { loadConfig } from "../config/load.ts";
-import { parseSize, type Size, tokensOf } from "../config/sizes.ts";
+import { parseSize, type Size, tokensOf } from "../history/sizes.ts";
 import { USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import { BAR_CELLS, barOf, formatStatus, isOver, type Status, statusOf } from "../reports/status.ts";
 import { gaugeOf } from "../state/signs.ts";

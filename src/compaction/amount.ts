@@ -1,4 +1,4 @@
-import type { Amount } from "../config/sizes.ts";
+import type { Amount } from "../history/sizes.ts";
 import type { Round } from "./cut.ts";
 
 const messagesIn = (round: Round): number => round.rows.filter((row) => row.role !== "aside").length;

@@ -1,5 +1,5 @@
-import type { Amount } from "../config/sizes.ts";
 import { conversationBytes, type Kept, type Row } from "../history/context.ts";
+import type { Amount } from "../history/sizes.ts";
 import { bytesOf } from "../history/text.ts";
 import { tailLeftBy } from "./amount.ts";
 import { type BriefOptions, keptTextBytes, LEAST_BESIDE_KEEPS_BYTES, writeBrief } from "./brief/brief.ts";

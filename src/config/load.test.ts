@@ -1,8 +1,11 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { home } from "../../test/support/transcripts-read.ts";
+import { claude } from "../agents/claude/agent.ts";
+import { codex } from "../agents/codex/agent.ts";
 import { loadConfig } from "./load.ts";
-import { mergedView, settingsFor } from "./settings.ts";
+import { mergedView } from "./merged.ts";
+import { settingsFor } from "./settings.ts";
 
 const GLOBAL = ".evs/config.json";
 const LOCAL = "project/.evs/config.json";
@@ -16,7 +19,7 @@ function load(files: Record<string, object | string>, variables = {}) {
   return loadConfig({ ...env, cwd: join(env.home, "project/src"), variables });
 }
 
-const settings = async (...args: Parameters<typeof load>) => settingsFor(await load(...args), "claude");
+const settings = async (...args: Parameters<typeof load>) => settingsFor(await load(...args), claude);
 
 test("with no file each agent has its defaults", async () => {
   const config = await load({});
@@ -27,19 +30,20 @@ test("with no file each agent has its defaults", async () => {
     ...noBackups,
     noteInput: { count: 40_000 },
     reload: "manual",
-    packetBytes: 24_000,
     notifies: false,
     ranker: "local",
   };
-  expect(settingsFor(config, "claude")).toEqual({
+  expect(settingsFor(config, claude)).toEqual({
     ...both,
     threshold: { count: 120_000 },
+    packetBytes: 0,
     model: "haiku",
     globalModel: "haiku",
   });
-  expect(settingsFor(config, "codex")).toEqual({
+  expect(settingsFor(config, codex)).toEqual({
     ...both,
     threshold: { percent: 70 },
+    packetBytes: 24_000,
     model: "session",
     globalModel: "session",
   });
@@ -48,8 +52,8 @@ test("with no file each agent has its defaults", async () => {
 
 test("the project's file lies over the user's key by key, and each key says where it came from", async () => {
   const config = await load({ [GLOBAL]: auto({ threshold: "1m", target: "9k" }), [LOCAL]: auto({ threshold: "50%" }) });
-  expect(settingsFor(config, "claude")).toMatchObject({ threshold: { percent: 50 }, target: { count: 9000 } });
-  expect(settingsFor(config, "codex").target).toEqual({ count: 30_000 });
+  expect(settingsFor(config, claude)).toMatchObject({ threshold: { percent: 50 }, target: { count: 9000 } });
+  expect(settingsFor(config, codex).target).toEqual({ count: 30_000 });
   expect(mergedView(config)).toMatchObject({
     config: auto({ threshold: "50%", target: "9k", enabled: true }),
     sourceByPath: {
@@ -76,7 +80,7 @@ test("EVS_CONFIG_PATH replaces the user's file, which does not come back as a pr
 
 test("a wrong key leaves the layer below in force, and names its own file", async () => {
   const config = await load({ [GLOBAL]: auto({ target: "9k" }), [LOCAL]: auto({ target: "lots" }) });
-  expect(settingsFor(config, "claude").target).toEqual({ count: 9000 });
+  expect(settingsFor(config, claude).target).toEqual({ count: 9000 });
   expect(config.problems).toEqual([expect.stringContaining(`${LOCAL}: claude.autoCompact.target`)]);
 });
 

@@ -1,5 +1,7 @@
 import * as z from "zod/mini";
-import { DURATION_PATTERN, MODEL_PATTERN, parseSize, SIZE_PATTERN, SMALLEST_TARGET } from "./sizes.ts";
+import type { Agent } from "../agents/agent.ts";
+import { ADAPTERS } from "../agents/registry.ts";
+import { DURATION_PATTERN, MODEL_PATTERN, parseSize, SIZE_PATTERN, SMALLEST_TARGET } from "../history/sizes.ts";
 
 /** Each message completes "<key> must be …". */
 function size(description: string, least: number, message: string) {
@@ -72,6 +74,23 @@ const agent = section({
   autoCompact: z.optional(autoCompact),
 });
 
+const withPacket = ({ label }: Agent) =>
+  z.extend(agent, {
+    packetBytes: z.optional(
+      z
+        .int(BYTES)
+        .check(
+          z.gte(4000, BYTES),
+          z.lte(400_000, BYTES),
+          z.describe(`The most UTF-8 bytes to add after ${label}'s own compaction.`),
+        ),
+    ),
+  });
+
+const agents: object = Object.fromEntries(
+  ADAPTERS.map((one) => [one.agent.name, z.optional(one.agent.defaults.packetBytes ? withPacket(one.agent) : agent)]),
+);
+
 export const fileSchema = section({
   $schema: z.optional(z.string("a path or URL")),
   schemaVersion: z.optional(z.literal(1, "1; a higher one needs a newer evs")),
@@ -83,23 +102,11 @@ export const fileSchema = section({
         z.describe('What ranks excerpts. "jev" sends redacted text to TypeSafe, and counts only in the global file.'),
       ),
   ),
-  claude: z.optional(agent),
-  codex: z.optional(
-    z.extend(agent, {
-      packetBytes: z.optional(
-        z
-          .int(BYTES)
-          .check(
-            z.gte(4000, BYTES),
-            z.lte(400_000, BYTES),
-            z.describe("The most UTF-8 bytes to add after Codex's own compaction."),
-          ),
-      ),
-    }),
-  ),
+  ...agents,
 });
 
 export type ConfigFile = z.infer<typeof fileSchema>;
+export type AgentFile = z.infer<ReturnType<typeof withPacket>>;
 export type AutoCompactFile = z.infer<typeof autoCompact>;
 
 export const jsonSchema = (): object => ({ title: "evs config", ...z.toJSONSchema(fileSchema) });

@@ -1,19 +1,31 @@
-import { fields, isFields } from "../system/json.ts";
+import type { Agent } from "../agents/agent.ts";
+import type { Reload } from "../agents/driver.ts";
+import { type Amount, parseDurationMs, parseSize, type Size } from "../history/sizes.ts";
 import type { Config } from "./load.ts";
-import type { AutoCompactFile, ConfigFile } from "./schema.ts";
-import { type Amount, parseDurationMs, parseSize, type Size } from "./sizes.ts";
+import type { AgentFile, AutoCompactFile } from "./schema.ts";
 
-const SHARED = { enabled: true, target: "30k", maxTokens: "40k", busyTimeout: "10s", notify: false };
+type Configured = Pick<Agent, "name" | "defaults">;
 
-const DEFAULTS = {
-  schemaVersion: 1,
-  backup: false,
-  ranker: "local",
-  claude: { reload: "manual", autoCompact: { ...SHARED, threshold: "120k", model: "haiku" } },
-  codex: { reload: "manual", packetBytes: 24_000, autoCompact: { ...SHARED, threshold: "70%", model: "session" } },
-} as const satisfies ConfigFile;
+export const DEFAULTS = { schemaVersion: 1, backup: false, ranker: "local" } as const;
 
-export type Reload = "auto" | "manual" | "off";
+export const defaultsFor = ({ defaults: { threshold, model, packetBytes } }: Configured) =>
+  ({
+    reload: "manual",
+    ...(packetBytes && { packetBytes }),
+    autoCompact: {
+      enabled: true,
+      target: "30k",
+      maxTokens: "40k",
+      busyTimeout: "10s",
+      notify: false,
+      threshold,
+      model,
+    },
+  }) as const satisfies AgentFile;
+
+/** An agent's part of one file. */
+export const sectionOf = ({ values }: Config["global"], { name }: Pick<Agent, "name">): AgentFile =>
+  Reflect.get(values, name) ?? {};
 
 /** One agent's settings, parsed. */
 export interface Settings {
@@ -44,9 +56,10 @@ function amountIn(values: AutoCompactFile = {}): Amount | undefined {
   return values.amountMessages === undefined ? undefined : { unit: "messages", size: sizeOf(values.amountMessages) };
 }
 
-export function settingsFor({ global, local }: Config, agent: "claude" | "codex"): Settings {
-  const [far, near] = [global.values[agent]?.autoCompact, local.values[agent]?.autoCompact];
-  const values = { ...DEFAULTS[agent].autoCompact, ...far, ...near };
+export function settingsFor({ global, local }: Config, agent: Configured): Settings {
+  const [usual, users, projects] = [defaultsFor(agent), sectionOf(global, agent), sectionOf(local, agent)];
+  const [far, near] = [users.autoCompact, projects.autoCompact];
+  const values = { ...usual.autoCompact, ...far, ...near };
   const backup = local.values.backup ?? global.values.backup ?? DEFAULTS.backup;
   return {
     isAutomatic: values.enabled,
@@ -54,30 +67,14 @@ export function settingsFor({ global, local }: Config, agent: "claude" | "codex"
     target: sizeOf(values.target),
     amount: amountIn(near) ?? amountIn(far),
     model: values.model,
-    globalModel: far?.model ?? DEFAULTS[agent].autoCompact.model,
+    globalModel: far?.model ?? usual.autoCompact.model,
     noteInput: sizeOf(values.maxTokens),
     ranker: local.values.ranker ?? global.values.ranker ?? DEFAULTS.ranker,
-    reload: local.values[agent]?.reload ?? global.values[agent]?.reload ?? DEFAULTS[agent].reload,
-    packetBytes: local.values.codex?.packetBytes ?? global.values.codex?.packetBytes ?? DEFAULTS.codex.packetBytes,
+    reload: projects.reload ?? users.reload ?? usual.reload,
+    packetBytes: projects.packetBytes ?? users.packetBytes ?? usual.packetBytes ?? 0,
     notifies: values.notify,
-    busyTimeoutMs: parseDurationMs(values.busyTimeout) ?? 0,
+    busyTimeoutMs: Math.min(parseDurationMs(values.busyTimeout) ?? 0, 2 ** 31 - 1),
     backsUpManual: backup,
     backsUpAutomatic: values.backup ?? backup,
   };
-}
-
-/** All layers merged, as written, and which layer each key came from. */
-export function mergedView({ global, local }: Config): { config: object; sourceByPath: Record<string, string> } {
-  const sourceByPath: Record<string, string> = {};
-  const merge = (under: unknown, over: unknown, source: string, prefix: string): object => {
-    const merged = { ...fields(under) };
-    for (const [key, value] of Object.entries(fields(over))) {
-      if (key === "$schema") continue;
-      merged[key] = isFields(value) ? merge(merged[key], value, source, `${prefix}${key}.`) : value;
-      if (!isFields(value)) sourceByPath[prefix + key] = source;
-    }
-    return merged;
-  };
-  const layers = Object.entries({ default: DEFAULTS, global: global.values, local: local.values });
-  return { config: layers.reduce((merged, [source, values]) => merge(merged, values, source, ""), {}), sourceByPath };
 }

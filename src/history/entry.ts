@@ -69,6 +69,12 @@ export interface Result {
   callId: string;
   outcome: Outcome;
   text: string;
+  /** Of a failure: its `text` without the agent's wrapping. */
+  reason?: string;
+  /** It failed only because another call of its round did. */
+  isCancelled?: boolean;
+  /** Of a script that failed: whether its edits went through, where the output tells. */
+  hasEdited?: boolean;
   /** The id of what the call started or made: a job, a subagent or a to-do. */
   ref?: string;
   /** The file that a job in the background writes to. */

@@ -5,9 +5,9 @@ import { reasonOf } from "../system/errors.ts";
 import { type Fields, fields, parseJson } from "../system/json.ts";
 import { printable } from "../system/terminal.ts";
 import { writeAll } from "../system/write.ts";
-import { answerCodex } from "./codex.ts";
-import { exportSession } from "./hook-env.ts";
-import { statusLine } from "./statusline.ts";
+import { exportSession } from "./claude/hook-env.ts";
+import { statusLine } from "./claude/statusline.ts";
+import { answerCodex } from "./codex/plugin.ts";
 
 // The entry point for what agents start. An agent is waiting, so it has no command-line parser and no database.
 

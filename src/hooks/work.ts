@@ -1,3 +1,3 @@
 // A bundle of its own: all that a hook loads only once it has something to do.
-export { answerMod } from "./claude-mod.ts";
-export { doForCodex } from "./codex-work.ts";
+export { answerMod } from "./claude/mod.ts";
+export { doForCodex } from "./codex/work.ts";

@@ -1,9 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
+import { SETUPS } from "../agents/registry.ts";
 import { type Finding, note, ok, problem, type Setup } from "../agents/setup.ts";
-import { SETUPS } from "../agents/setups.ts";
 import { type Config, loadConfig } from "../config/load.ts";
-import { settingsFor } from "../config/settings.ts";
+import { sectionOf, settingsFor } from "../config/settings.ts";
 import { megabytes, plural } from "../history/text.ts";
 import { lastFired, lastRoute } from "../state/signs.ts";
 import { type Environment, isSwitchedOff } from "../system/environment.ts";
@@ -40,25 +40,7 @@ async function attempt(check: () => Finding[] | Promise<Finding[]>): Promise<Fin
   }
 }
 
-function routeFinding(env: Environment): Finding {
-  switch (lastRoute(env)) {
-    case undefined:
-      return note("The mod has not run a turn yet, so it is not known by which route it compacts.");
-    case "native":
-      return ok(
-        "Route: native. Claude Code's own compaction runs with the brief as its summary, and restores all that it does.",
-      );
-    case "alone":
-      return note(
-        "Route: alone. The mod cannot answer Claude Code's request for a summary here, so it replaces the context itself. " +
-          "The list of files read is then not restored, PostCompact hooks get no text, and hosts show the brief as a prompt.",
-      );
-    case "none":
-      return note(
-        "Route: none. Your organisation's policy keeps mods from compacting, so Claude Code's own compaction runs.",
-      );
-  }
-}
+const either = (shown: (name: string) => string): string => SETUPS.map(({ agent }) => shown(agent.name)).join(" or ");
 
 async function agentSection(setup: Setup, env: Environment, dist: string): Promise<Section> {
   const command = setup.command(env);
@@ -68,7 +50,10 @@ async function agentSection(setup: Setup, env: Environment, dist: string): Promi
   const findings = await attempt(async () => {
     version = await versionOf(command, env);
     if (!version) return [problem(`\`${command} --version\` gives no version.`, `Install ${topic} again.`)];
-    return [...(await setup.examine(version, env)), ...(setup.agent.name === "claude" ? [routeFinding(env)] : [])];
+    return [
+      ...(await setup.examine(version, env)),
+      ...(setup.routes ? [setup.routes[lastRoute(env) ?? "unknown"]] : []),
+    ];
   });
   if (!isPlugin(setup, setup.pluginFolder(env))) return { topic, version, findings };
   if (pluginWrites(setup, env, dist).length > 0)
@@ -101,10 +86,10 @@ function pathFindings(env: Environment, dist: string): Finding[] {
 
 /** EverSession's installer wrote its default of 40% into every project's config, where it overrules `target`. */
 export function shallowAmounts(config: Config, { agent }: Setup): Finding[] {
-  const { amount } = settingsFor(config, agent.name);
+  const { amount } = settingsFor(config, agent);
   if (!amount || amount.unit === "keep-last" || !("percent" in amount.size) || amount.size.percent > 40) return [];
   const key = amount.unit === "tokens" ? "amountTokens" : "amountMessages";
-  const { path } = config.local.values[agent.name]?.autoCompact?.[key] === undefined ? config.global : config.local;
+  const { path } = sectionOf(config.local, agent).autoCompact?.[key] === undefined ? config.global : config.local;
   return [
     problem(
       `${path}: ${agent.name}.autoCompact.${key} cuts only ${amount.size.percent}%, as EverSession's installer set it. Each cut forfeits the prompt cache, so shallow ones cost more.`,
@@ -118,7 +103,7 @@ async function configFindings(env: Environment): Promise<Finding[]> {
   const findings = [
     ...config.problems.map((text) => problem(text, "Until that is mended, evs ignores it.")),
     ...SETUPS.flatMap((setup) => shallowAmounts(config, setup)),
-    ...SETUPS.filter(({ agent }) => !settingsFor(config, agent.name).isAutomatic).map(({ agent }) =>
+    ...SETUPS.filter(({ agent }) => !settingsFor(config, agent).isAutomatic).map(({ agent }) =>
       note(`${agent.name}.autoCompact.enabled is false, so evs compacts only when asked.`),
     ),
     ...(isSwitchedOff(env) ? [note("EVS_OFF is set, so evs does nothing in agents started from this shell.")] : []),
@@ -151,7 +136,12 @@ export async function examineAll(env: Environment, dist: string, isFull: boolean
   const agents = await Promise.all(SETUPS.map((setup) => agentSection(setup, env, dist)));
   const missing = SETUPS.some((setup) => findProgram(setup.command(env), env))
     ? []
-    : [problem("No agent was found.", "Put `claude` or `codex` on PATH, or set EVS_CLAUDE_BIN or EVS_CODEX_BIN.")];
+    : [
+        problem(
+          "No agent was found.",
+          `Put ${either((name) => `\`${name}\``)} on PATH, or set ${either((name) => `EVS_${name.toUpperCase()}_BIN`)}.`,
+        ),
+      ];
   const launcher = isWindows()
     ? [
         problem(

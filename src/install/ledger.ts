@@ -1,5 +1,4 @@
-import type { AgentName } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
+import { AGENTS } from "../agents/registry.ts";
 import type { Component, Scope } from "../agents/setup.ts";
 import { Store } from "../state/store.ts";
 import type { Environment } from "../system/environment.ts";
@@ -15,7 +14,7 @@ export interface Ledger {
 }
 
 export interface Edited {
-  agent: AgentName;
+  agent: string;
   scope: Scope;
   /** The folder of the plugin that it switches on. */
   plugin: string;

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { SETUPS } from "../agents/registry.ts";
 import type { Setup } from "../agents/setup.ts";
-import { SETUPS } from "../agents/setups.ts";
 import type { Environment } from "../system/environment.ts";
 import { unlessMissing } from "../system/errors.ts";
 import { fields, parseJson } from "../system/json.ts";

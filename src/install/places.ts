@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
-import type { AgentName } from "../agents/agent.ts";
+import { SETUPS } from "../agents/registry.ts";
 import type { Scope } from "../agents/setup.ts";
-import { SETUPS } from "../agents/setups.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError } from "../system/errors.ts";
 import type { Ledger } from "./ledger.ts";
@@ -9,7 +8,7 @@ import { SettingsFile } from "./settings-file.ts";
 
 /** A settings file that has something of ours in it. */
 export interface Place {
-  agent: AgentName;
+  agent: string;
   scope: Scope;
   path: string;
   /** The folder of the plugin that it needs. */

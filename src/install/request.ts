@@ -1,6 +1,5 @@
-import type { AgentName } from "../agents/agent.ts";
+import { SETUPS } from "../agents/registry.ts";
 import type { Component, Key, Scope, Setup } from "../agents/setup.ts";
-import { SETUPS } from "../agents/setups.ts";
 import type { Environment } from "../system/environment.ts";
 import { usageError } from "../system/errors.ts";
 import type { Ledger } from "./ledger.ts";
@@ -8,7 +7,7 @@ import { SettingsFile } from "./settings-file.ts";
 
 /** What the user asked of install or uninstall. */
 export interface Request {
-  agent?: AgentName;
+  agent?: string;
   scope: Scope;
   /** None named means all. */
   components: readonly Component[];
@@ -17,7 +16,7 @@ export interface Request {
 
 /** What became of one thing, or would. */
 export interface Step {
-  agent?: AgentName;
+  agent?: string;
   what: string;
   outcome: "added" | "replaced" | "updated" | "unchanged" | "skipped" | "removed" | "restored";
   path: string;

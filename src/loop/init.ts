@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
+import { DEFAULT_AGENT } from "../agents/registry.ts";
 import { usageError } from "../system/errors.ts";
 import { fields, parseJson } from "../system/json.ts";
 import { isAmong } from "./git/changes.ts";
@@ -54,7 +55,7 @@ function definitionOf(
   const isNew = text === undefined && !folder.bytes("ledger") && !folder.bytes("resume");
   const merged = {
     format: 1,
-    ...(!old.step && !changes.step && { agent: "claude" }),
+    ...(!old.step && !changes.step && { agent: DEFAULT_AGENT.name }),
     deadline,
     worktree: (isNew && canLeave) || folder.worktree !== undefined,
     ...old,

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { driverNamed } from "../agents/drivers.ts";
+import { driverNamed } from "../agents/registry.ts";
 import { clip, oneLine } from "../history/text.ts";
 import { feed } from "../recall/feed.ts";
 import { endOf } from "../system/bytes.ts";

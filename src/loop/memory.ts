@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Agent, Session } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
+import { agentNamed } from "../agents/registry.ts";
 import { writeBoot } from "../compaction/brief/brief.ts";
 import { type Digest, fold, newDigest } from "../compaction/digest/digest.ts";
 import { labelOf } from "../history/address.ts";
@@ -75,7 +75,7 @@ function recall(folder: Folder): Memory {
   fold(memory.digest, { kind: "prompt", via: "typed", text: "Work towards the goal.", at: REQUEST });
   for (const { agent, id, path } of sessions) {
     using unpacked = existsSync(path) ? undefined : unpack(id, folder.env);
-    const session = { agent: AGENTS.find(({ name }) => name === agent) as Agent, id, path: unpacked?.path ?? path };
+    const session = { agent: agentNamed(agent) as Agent, id, path: unpacked?.path ?? path };
     if (existsSync(session.path)) foldIn(memory.digest, session, folder);
   }
   return memory;

@@ -1,6 +1,6 @@
 import { Cron } from "croner";
+import { parseDurationMs } from "../history/sizes.ts";
 import { messageOf, usageError } from "../system/errors.ts";
-import { spanMs } from "./state/definition.ts";
 
 /** When ticks start. One that runs long delays the next, and starts that it missed are not made up for. */
 export interface Rhythm {
@@ -10,7 +10,7 @@ export interface Rhythm {
 }
 
 export function everyMs(every: string): number {
-  const ms = spanMs(every);
+  const ms = parseDurationMs(every);
   if (!ms) throw usageError(`--every is "${every}", but must be a time such as 15m.`);
   return ms;
 }

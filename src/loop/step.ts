@@ -2,6 +2,7 @@ import { appendFileSync, utimesSync, writeFileSync } from "node:fs";
 import type { Session } from "../agents/agent.ts";
 import type { Driver } from "../agents/driver.ts";
 import type { Report } from "../agents/headless.ts";
+import { parseDurationMs } from "../history/sizes.ts";
 import { oneLine } from "../history/text.ts";
 import { unlessMissing } from "../system/errors.ts";
 import { type Command, type Member, type Outcome, runGroup } from "../system/group.ts";
@@ -10,7 +11,7 @@ import { bootFor } from "./boot.ts";
 import { OUR_ACTION } from "./git/git.ts";
 import { withoutGitPlaces } from "./git/git-folder.ts";
 import type { Facts, StepTrouble, Verdict } from "./guards/judge.ts";
-import { type Definition, spanMs } from "./state/definition.ts";
+import type { Definition } from "./state/definition.ts";
 import type { Folder } from "./state/folder.ts";
 import type { Progress } from "./state/progress.ts";
 import { OUTPUT_LOG } from "./state/stored.ts";
@@ -52,7 +53,7 @@ type Program = Pick<Command, "command" | "args" | "variables" | "input"> & {
 async function run(context: TickContext, program: Program): Promise<{ trouble?: StepTrouble; output: string }> {
   const { folder, definition, progress } = context;
   const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), spanMs(definition.tickTime));
+  const timer = setTimeout(() => late.abort(), parseDurationMs(definition.tickTime));
   const log = folder.store.prepare(OUTPUT_LOG);
   const rests = { stdout: "", stderr: "" };
   let [start, end, chars] = ["", "", 0];
@@ -123,7 +124,7 @@ export async function shellStep(context: TickContext, command: string): Promise<
 
 export function sessionOf({ agent }: Driver, id: string | undefined, { env }: Folder): Session | undefined {
   if (id === undefined) return undefined;
-  const path = agent.findNew(id, env) ?? agent.list(env).find((one) => one.id === id)?.path;
+  const path = agent.findNew?.(id, env) ?? agent.list(env).find((one) => one.id === id)?.path;
   return path ? { id, path, agent } : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { driverNamed } from "../agents/drivers.ts";
+import { driverNamed } from "../agents/registry.ts";
 import { goalOf } from "./boot.ts";
 import { isAmong, snapshotOf } from "./git/changes.ts";
 import { commitWork } from "./git/commit.ts";

@@ -1,4 +1,4 @@
-import { AGENTS } from "../agents/agents.ts";
+import { AGENTS } from "../agents/registry.ts";
 import type { Environment } from "../system/environment.ts";
 import { accountFor, accountOf, accountOfArchived } from "../transcript/account.ts";
 import { withLibrary } from "../transcript/archived/library.ts";

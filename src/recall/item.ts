@@ -1,6 +1,6 @@
 import type { Agent } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
 import { recordOf, salvage } from "../agents/records.ts";
+import { agentNamed } from "../agents/registry.ts";
 import type { Archive, File } from "../archive/archive.ts";
 import { addressOf } from "../history/address.ts";
 import type { Fact } from "../history/entry.ts";
@@ -17,7 +17,7 @@ const ASKS_ARCHIVE = /^mcp__\w*evs|^exec\n.*\btools\.mcp__\w*evs|^\w+\nc(?:omman
 export type Kind = Exclude<Fact["kind"], "setting" | "retraction"> | "other";
 
 export function agentOf({ agent }: File): Agent {
-  const found = AGENTS.find(({ name }) => name === agent);
+  const found = agentNamed(agent);
   if (!found) throw new UserError(`This session is of "${agent}", which takes a newer evs.`);
   return found;
 }

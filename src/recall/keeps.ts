@@ -1,7 +1,7 @@
 import type { Session } from "../agents/agent.ts";
 import { LEAST_BESIDE_KEEPS_BYTES } from "../compaction/brief/brief.ts";
 import type { Settings } from "../config/settings.ts";
-import { tokensOf } from "../config/sizes.ts";
+import { tokensOf } from "../history/sizes.ts";
 import { bytesOf } from "../history/text.ts";
 import { formatTokens, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import { Store } from "../state/store.ts";

@@ -1,9 +1,9 @@
 import type { Agent, Listed, Question, Said } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
+import { AGENTS } from "../agents/registry.ts";
 import type { Source } from "../compaction/digest/evidence.ts";
 import { type Note, seqOf } from "../compaction/note.ts";
-import { tokensOf } from "../config/sizes.ts";
 import { type Address, labelOf, partsOf } from "../history/address.ts";
+import { tokensOf } from "../history/sizes.ts";
 import { head } from "../history/text.ts";
 import { bytesPerToken, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import { NOTE_BYTES, noteQuestion } from "../models/note.ts";

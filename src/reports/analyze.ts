@@ -1,10 +1,8 @@
-import type { AgentName } from "../agents/agent.ts";
 import { recordFetcher } from "../agents/records.ts";
-import { TOOLKITS } from "../agents/toolkits.ts";
 import { type Address, addressOf } from "../history/address.ts";
 import { conversationBytes, type Row } from "../history/context.ts";
 import { bytesPerToken } from "../history/tokens.ts";
-import { compile } from "../rewrite/compact.ts";
+import { planRewrite } from "../rewrite/plan.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
 import { readTranscript } from "../transcript/read.ts";
 import { Boundaries } from "./boundaries.ts";
@@ -13,7 +11,7 @@ import { gistOf, kindOf, type Share, sharesOf, Uses } from "./shares.ts";
 
 /** Where a session's tokens are, as plain data. Counts leave out the system prompt and tools. */
 export interface Analysis {
-  agent: AgentName;
+  agent: string;
   id: string;
   path: string;
   directory: string | undefined;
@@ -50,7 +48,7 @@ const UNSEEN = "thinking, framing";
 export function analyze(handle: SessionHandle, most: number): Analysis {
   const { session, env } = handle;
   const { agent, id, path } = session;
-  const { isEdit } = TOOLKITS[agent.name];
+  const { isEdit } = agent;
   const edits = new Set<number>();
   const uses = new Uses();
   const growth = new Growth();
@@ -95,7 +93,7 @@ export function analyze(handle: SessionHandle, most: number): Analysis {
   const past = boundaries.all.filter((one) => standing.has(one.line) && !one.isEdit && !edits.has(one.line));
   const recordAt = recordFetcher([...growth.peaks, ...past.flatMap(({ last }) => last ?? [])]);
   const timeOf = (row: Row | undefined): string => (row ? agent.view(recordAt(row.span)).time : "");
-  const compiled = compile(handle, transcript, {}, { isDryRun: true });
+  const compiled = planRewrite(handle, transcript, {}, { isDryRun: true });
 
   return {
     agent: agent.name,

@@ -4,7 +4,7 @@ import { BRIEF_MARK, type Row } from "../history/context.ts";
 import { type Entry, textOfEntry } from "../history/entry.ts";
 import { bytesOf } from "../history/text.ts";
 import { estimate } from "../history/tokens.ts";
-import { thresholdOf } from "../rewrite/live.ts";
+import { thresholdOf } from "../rewrite/plan.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
 import { readTranscript } from "../transcript/read.ts";
 import { removedFrom } from "../transcript/removed.ts";

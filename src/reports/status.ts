@@ -1,5 +1,5 @@
 import type { Settings } from "../config/settings.ts";
-import { tokensOf } from "../config/sizes.ts";
+import { tokensOf } from "../history/sizes.ts";
 import { formatTokens, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import { modeOf } from "../state/control.ts";
 import { supervisorOf } from "../state/runs.ts";

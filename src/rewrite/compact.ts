@@ -1,117 +1,168 @@
-import type { Session } from "../agents/agent.ts";
-import { type BriefOptions, headline } from "../compaction/brief/brief.ts";
-import type { Ranked } from "../compaction/excerpts/passages.ts";
-import { type Note, noteUpToNow } from "../compaction/note.ts";
-import { type Budget, planCompaction } from "../compaction/plan.ts";
-import type { Settings } from "../config/settings.ts";
-import { SMALLEST_TARGET, tokensOf } from "../config/sizes.ts";
-import type { Address } from "../history/address.ts";
-import type { Rewrite } from "../history/context.ts";
-import { bytesOf } from "../history/text.ts";
-import { bytesPerToken, estimate, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
-import { keepsOf } from "../recall/keeps.ts";
-import { notesOf } from "../recall/notes.ts";
-import type { CompactRequest } from "../state/control.ts";
+import { noteUpToNow } from "../compaction/note.ts";
+import type { Addition, Rewrite } from "../history/context.ts";
+import { archiveFirst } from "../recall/feed.ts";
+import { keepsDamage } from "../recall/keeps.ts";
+import { notesDamage, saveNote, type Waiting, writeNote } from "../recall/notes.ts";
+import { backUp, backUpAutomatically } from "../state/backup.ts";
+import type { Order } from "../state/control.ts";
+import { appendLines, type Landing } from "../system/append.ts";
+import { isForbidden, isOutOfRoom, reasonOf } from "../system/errors.ts";
+import { isForgotten } from "../transcript/archived/forgotten.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
+import { revisionOf } from "../transcript/parent.ts";
 import type { Transcript } from "../transcript/read.ts";
+import { addRemoval, undoRemovals } from "../transcript/removed.ts";
+import { announce } from "./announce.ts";
+import { isDue, type Planned, type PlanOptions, planRewrite, thresholdOf } from "./plan.ts";
+import { rank } from "./rank.ts";
+import { withoutLines } from "./repair/remove.ts";
+import { freesLittle, withHookContext, withHooks, withPrompts } from "./supplement.ts";
+import { restore } from "./undo.ts";
 
-export interface CompactOptions {
-  /** The agent needs an answer, even if the context is within the target. */
-  isForced?: boolean;
-  /** Nobody asked for it, so it is left undone where it would gain little or cut what is unread. */
-  isAutomatic?: boolean;
-  /** No model or service is asked. */
-  isDryRun?: boolean;
-  /** Tokens that the result must stay well under, or it would be due again at once. */
-  threshold?: number;
-  windowTokens?: number;
-  ranking?: readonly Ranked[];
+// A compaction from start to end: `prepare`, then `apply`. An undo, a removal and a repair go the same way.
+
+/** Who wants the new context. */
+export type Caller =
+  | { kind: "dry-run" }
+  /** The user, for a session that no agent has open. */
+  | { kind: "shell"; waiting?: Waiting }
+  /** It has the agent let go of the session, and appends. With `hookContext`, the user's hooks have run already. */
+  | { kind: "supervisor"; isAutomatic: boolean; args: readonly string[]; hookContext?: string[] }
+  /** The running agent takes the new context itself, so nothing is appended. */
+  | { kind: "agent"; isAutomatic: boolean; windowTokens?: number };
+
+/** A new context for which all is done that can fail or take time. */
+export interface Prepared {
+  order: Order;
+  transcript: Transcript;
+  rewrite: Rewrite;
+  warnings: string[];
+  /** What to append to the transcript. */
+  lines?: Addition;
+  /** What the user's hooks have added, and what went wrong with them. */
+  hooks?: { context: string[]; warnings: string[] };
+  backup?: string;
 }
 
-/**
- * A compaction forfeits the prompt cache, so an automatic one waits until it frees this share. One that cannot reach its
- * target would soon be due again. An amount in the config asks for a shallow cut, and gets it.
- */
-const LEAST_FREED = { within: 0.15, over: 1 / 3 };
-/** Of the model's window. The agents compact by themselves a little past it. */
-export const USABLE_WINDOW_SHARE = 0.8;
-
-const UNREAD_CUT =
-  "The newest messages, which the model has not read, are too large for its window and were shortened. `evs show` has them whole.";
-
-export type Compiled = { kind: "nothing-to-do" } | { kind: "rewrite"; rewrite: Rewrite; warnings: string[] };
-
-function budgetFor(
-  session: Session,
-  transcript: Transcript,
-  settings: Settings,
-  request: CompactRequest,
-  options: CompactOptions,
-): Budget {
-  const window = options.windowTokens ?? transcript.windowTokens ?? USUAL_WINDOW_TOKENS;
-  const { threshold = Infinity } = options;
-  const asked = request.to && tokensOf(request.to, window);
-  const size = request.amount?.size;
-  return {
-    tokens: Math.max(SMALLEST_TARGET, asked ?? Math.min(tokensOf(settings.target, window), threshold / 2)),
-    amount: request.amount ?? (request.to ? undefined : settings.amount),
-    mostTokens: asked ?? threshold * 0.85,
-    limitTokens: Math.max(window * USABLE_WINDOW_SHARE - (transcript.meter.overhead ?? 0), asked ?? 0),
-    takesAll: size !== undefined && "percent" in size && size.percent >= 100,
-    // A brief is denser in names than most text, so a session that runs light earns it no more bytes than usual.
-    bytesPerToken: Math.min(bytesPerToken(transcript.meter), session.agent.bytesPerToken),
-  };
-}
-
-/** What every brief of a session holds besides its transcript. */
-export function briefOptionsFor(
-  handle: SessionHandle,
-  newNotes: readonly Note[] = [],
-  without: Iterable<Address> = [],
-): BriefOptions {
-  return {
-    transcriptPath: handle.session.path,
-    keeps: keepsOf(handle).map(({ text }) => text),
-    notes: [...notesOf(handle, without), ...newNotes],
-  };
-}
-
-/** Compiles a session's new context. The shell and the live agent both come here; nothing is written. */
-export function compile(
+/** Leaves the session as it is. Gives nothing if there is nothing to do, or if nobody asked and it would gain little. */
+export async function prepare(
   handle: SessionHandle,
   transcript: Transcript,
-  request: CompactRequest,
-  options: CompactOptions = {},
-): Compiled {
-  const { session, settings } = handle;
-  const { digest, context, meter, tokens } = transcript;
-  const budget = budgetFor(session, transcript, settings, request, options);
-  const plan = planCompaction(digest, context, budget, {
-    ...briefOptionsFor(handle, request.summary ? [noteUpToNow(digest, request.summary)] : []),
-    isForced: options.isForced || request.summary !== undefined || (!budget.amount && tokens > budget.tokens),
-    focus: request.focus,
-    ranking: options.ranking,
-  });
-  if (plan.kind === "nothing-to-do") return plan;
-  const tokensAfter = estimate(meter, plan.bytes + bytesOf(headline(tokens, tokens)));
-  const leastFreed = plan.fit === "over" ? LEAST_FREED.over : budget.amount ? 0 : LEAST_FREED.within;
-  const freesLittle = tokensAfter > tokens * (1 - leastFreed);
-  if (options.isAutomatic && (freesLittle || plan.fit === "cut")) return { kind: "nothing-to-do" };
-  // It was over its budget after the last compaction too, and for the same reason.
-  const isRepeat = plan.fit === "over" && !options.isForced && !request.summary && context.some((row) => row.isBrief);
-  if (isRepeat && tokensAfter > tokens * (1 - LEAST_FREED.within)) return { kind: "nothing-to-do" };
-  const warnings = [...plan.warnings, ...(plan.fit === "cut" ? [UNREAD_CUT] : [])];
-  const brief = headline(tokens, tokensAfter) + plan.brief;
-  const figures = { tokensBefore: tokens, tokensAfter, overheadTokens: meter.overhead ?? 0 };
+  order: Order,
+  caller: Caller,
+): Promise<Prepared | undefined> {
+  const { store, env } = handle;
+  const isRunning = caller.kind === "supervisor" || caller.kind === "agent";
+  const isAutomatic = isRunning && caller.isAutomatic;
+  const request = order.kind === "compact" ? order.request : undefined;
+
+  // A running agent is never kept waiting for a model's note. A summary of the user's stands in for one.
+  const needsNote =
+    caller.kind === "shell" && request && request.summary === undefined && isDue(handle, transcript, request);
+  const noteFailure = needsNote ? await writeNote(handle, transcript, request.model, caller.waiting) : undefined;
+
+  const planned = await plan(handle, transcript, order, optionsFor(handle, transcript, caller));
+  if (planned.kind === "nothing-to-do") return undefined;
+  const warnings = [...(noteFailure ? [noteFailure] : []), ...planned.warnings];
+
+  // Nothing leaves a context before it reads back from the archive.
+  if (order.kind !== "undo" && caller.kind !== "dry-run")
+    warnings.push(...keepsDamage(handle), ...notesDamage(store), ...archiveFirst(handle, transcript));
+  if (caller.kind === "agent")
+    return { order, transcript, rewrite: planned.rewrite, warnings, backup: backUpFor(handle, order, isAutomatic) };
+
+  // The agent's own compaction does not run, so evs adds what that would: old prompts, and the text of the user's hooks.
+  const prompted = withPrompts(handle, transcript, order, planned.rewrite);
+  if (!isRunning && request?.summary === undefined && freesLittle(prompted, transcript)) return undefined;
+  if (caller.kind === "dry-run") return { order, transcript, rewrite: prompted.rewrite, warnings };
+  const { args = [], hookContext } = caller.kind === "supervisor" ? caller : {};
+  const { rewrite, supplement, ...ran } = hookContext
+    ? withHookContext(prompted, transcript, hookContext)
+    : await withHooks(handle, transcript, prompted, { isAutomatic, args });
+
   return {
-    kind: "rewrite",
-    rewrite: { kind: "compact", brief, tail: plan.tail, restored: plan.restored, ...figures },
-    warnings,
+    order,
+    transcript,
+    rewrite,
+    warnings: [...warnings, ...ran.warnings],
+    lines: transcript.linesFor(rewrite, env.now(), supplement),
+    hooks: { context: supplement.hookContext, warnings: ran.warnings },
+    backup: backUpFor(handle, order, isAutomatic),
   };
 }
 
-/** Whether there is anything to do, found out before a model is paid to help with it. */
-export function isDue({ session, settings }: SessionHandle, transcript: Transcript, request: CompactRequest): boolean {
-  const budget = budgetFor(session, transcript, settings, request, {});
-  return budget.amount !== undefined || transcript.tokens > budget.tokens;
+/** Appends the new context, notes what later briefs must know of it, and announces it. Gives all its warnings. */
+export function apply(handle: SessionHandle, prepared: Prepared, trigger: string, ms: number): string[] {
+  const { order, transcript, rewrite, lines, warnings } = prepared;
+  const { session, store, env } = handle;
+  if (lines)
+    appendLines(session.path, transcript.end, lines, (landing) => noteRemovals(handle, transcript, rewrite, landing));
+  try {
+    if (order.kind === "compact" && order.request.summary)
+      saveNote(store, { ...noteUpToNow(transcript.digest, order.request.summary), file: revisionOf(session, env) });
+    noteRemovals(handle, transcript, rewrite);
+    // An agent that takes the new context itself says later whether it did.
+    if (lines)
+      announce(handle, order.kind, {
+        trigger,
+        ms,
+        tokensBefore: rewrite.tokensBefore,
+        tokensAfter: rewrite.tokensAfter,
+      });
+    return warnings;
+  } catch (error) {
+    if (!lines || (!isOutOfRoom(error) && !isForbidden(error))) throw error;
+    return [...warnings, `The session was changed, but evs could not make a note of it. ${reasonOf(error)}`];
+  }
+}
+
+function optionsFor(handle: SessionHandle, transcript: Transcript, caller: Caller): PlanOptions {
+  if (caller.kind === "dry-run" || caller.kind === "shell") return { isDryRun: caller.kind === "dry-run" };
+  const windowTokens = caller.kind === "agent" ? caller.windowTokens : transcript.windowTokens;
+  const threshold = thresholdOf(handle, windowTokens, transcript.meter.overhead ?? 0);
+  return { isForced: true, isAutomatic: caller.isAutomatic, threshold, windowTokens };
+}
+
+async function plan(
+  handle: SessionHandle,
+  transcript: Transcript,
+  order: Order,
+  options: PlanOptions,
+): Promise<Planned> {
+  switch (order.kind) {
+    case "undo":
+      return { kind: "rewrite", rewrite: restore(handle.session, transcript, handle.env), warnings: [] };
+    case "remove":
+      return { kind: "rewrite", ...withoutLines(handle, transcript, order.addresses) };
+    case "repair":
+      return { kind: "rewrite", rewrite: order.rewrite, warnings: [] };
+    case "compact": {
+      const isRanked = !options.isDryRun && (options.isForced || isDue(handle, transcript, order.request));
+      const ranking = isRanked ? await rank(handle, transcript.digest, order.request.focus) : [];
+      return planRewrite(handle, transcript, order.request, { ...options, ranking });
+    }
+  }
+}
+
+/** Gives the path of a backup that the user asked for. */
+function backUpFor(
+  { session, store, settings, env }: SessionHandle,
+  order: Order,
+  isAutomatic: boolean,
+): string | undefined {
+  if (!isAutomatic) return (order.backup ?? settings.backsUpManual) ? backUp(session.path, env.now()) : undefined;
+  if (settings.backsUpAutomatic && !isForgotten(session.id, env)) backUpAutomatically(session.path, store, env.now());
+  return undefined;
+}
+
+function noteRemovals(
+  { session, store }: SessionHandle,
+  transcript: Transcript,
+  rewrite: Rewrite,
+  landing?: Landing,
+): void {
+  const depth = transcript.compactions.length;
+  if (rewrite.kind === "edit" && rewrite.removed)
+    addRemoval(store, session.path, { addresses: rewrite.removed, depth, size: transcript.end.size }, landing);
+  if (rewrite.kind === "undo") undoRemovals(store, session.path, depth - 1, landing);
 }

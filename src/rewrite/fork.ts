@@ -2,7 +2,6 @@ import { chmodSync, copyFileSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Session } from "../agents/agent.ts";
 import type { Copy } from "../agents/copier.ts";
-import { TOOLKITS } from "../agents/toolkits.ts";
 import { partsOf } from "../history/address.ts";
 import { addKeep, keepsOf } from "../recall/keeps.ts";
 import { notesOf, saveNote } from "../recall/notes.ts";
@@ -75,7 +74,7 @@ export function fork(source: Session, env: Environment, options: { folder?: stri
   if (parent !== source.id)
     throw usageError("This is a subagent's transcript, which cannot be resumed alone.", `Fork its session, ${parent}.`);
   const id = crypto.randomUUID();
-  const copy = TOOLKITS[agent.name].copy(source, id, env, options.folder);
+  const copy = agent.copy(source, id, env, options.folder);
   const session = { agent, id, path: copy.transcript.path };
   const unreadable: number[] = [];
   const forked = { session, companions: copy.companions.length, unreadable };

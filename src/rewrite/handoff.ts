@@ -1,8 +1,8 @@
 import type { Session } from "../agents/agent.ts";
 import type { Driver } from "../agents/driver.ts";
 import { writeHandoff } from "../compaction/brief/brief.ts";
-import { tokensOf } from "../config/sizes.ts";
 import { labelOf } from "../history/address.ts";
+import { tokensOf } from "../history/sizes.ts";
 import { bytesOf } from "../history/text.ts";
 import { USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import { archiveFirst } from "../recall/feed.ts";
@@ -15,7 +15,7 @@ import { isForgotten } from "../transcript/archived/forgotten.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
 import { setOrigin } from "../transcript/origin.ts";
 import { Follower } from "../transcript/read.ts";
-import { briefOptionsFor } from "./compact.ts";
+import { briefOptionsFor } from "./plan.ts";
 
 export interface HandedOff {
   brief: string;

@@ -9,7 +9,7 @@ import { messageOf } from "../system/errors.ts";
 import { withLibrary } from "../transcript/archived/library.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
 import { Follower } from "../transcript/read.ts";
-import { briefOptionsFor } from "./compact.ts";
+import { briefOptionsFor } from "./plan.ts";
 import { rank } from "./rank.ts";
 
 /** The transcript alone decides, so a packet can neither come twice nor reach another conversation. */
@@ -44,7 +44,7 @@ export async function packetFor(handle: SessionHandle): Promise<{ context?: stri
   log(store, env, {
     event: "packet",
     result: "success",
-    trigger: "codex",
+    trigger: session.agent.name,
     tokens: transcript.tokens,
     tokensAfter: transcript.tokens + tokens,
     ms: Math.round(process.uptime() * 1000),

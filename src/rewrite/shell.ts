@@ -1,23 +1,16 @@
-import type { Rewrite } from "../history/context.ts";
-import { type Waiting, writeNote } from "../recall/notes.ts";
-import { backUp } from "../state/backup.ts";
-import type { CompactRequest } from "../state/control.ts";
+import type { Waiting } from "../recall/notes.ts";
 import { isLiveUnderEvs, modeOf, type Order, queuedOrder, setQueuedOrder } from "../state/control.ts";
 import { log } from "../state/log.ts";
 import { supervisorOf } from "../state/runs.ts";
-import { isForbidden, isOutOfRoom, reasonOf, UserError } from "../system/errors.ts";
+import { UserError } from "../system/errors.ts";
 import { acquireLock } from "../system/lock.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
 import { readTranscript, type Transcript } from "../transcript/read.ts";
-import { append, decide, record } from "./apply.ts";
-import { type Compiled, isDue } from "./compact.ts";
-import { freesLittle, type Supplemented, withHooks, withPrompts } from "./supplement.ts";
+import { apply, type Prepared, prepare } from "./compact.ts";
 import { lastCompactionOf } from "./undo.ts";
 
 export type Written =
-  | { kind: "queued" }
-  | { kind: "nothing-to-do"; transcript: Transcript }
-  | { kind: "written" | "planned"; transcript: Transcript; rewrite: Rewrite; warnings: string[]; backup?: string };
+  { kind: "queued" } | { kind: "nothing-to-do"; transcript: Transcript } | ({ kind: "written" | "planned" } & Prepared);
 
 export interface ShellOptions {
   waiting?: Waiting;
@@ -29,44 +22,17 @@ export interface ShellOptions {
 export async function dryRun(handle: SessionHandle, order: Order, { known }: ShellOptions = {}): Promise<Written> {
   const transcript =
     known ?? readTranscript(handle.session, handle.env, { store: handle.store, worthSavingBytes: Infinity });
-  const compiled = await decide(handle, transcript, order, { isDryRun: true });
-  const planned = supplemented(handle, transcript, order, compiled);
-  if (!planned) return { kind: "nothing-to-do", transcript };
-  return { kind: "planned", transcript, rewrite: planned.rewrite, warnings: planned.warnings };
-}
-
-/** Nothing, if there is nothing to do. */
-function supplemented(
-  handle: SessionHandle,
-  transcript: Transcript,
-  order: Order,
-  compiled: Compiled,
-): Supplemented | undefined {
-  if (compiled.kind === "nothing-to-do") return undefined;
-  const planned = { ...withPrompts(handle, transcript, order, compiled.rewrite), warnings: compiled.warnings };
-  const hasSummary = order.kind === "compact" && order.request.summary !== undefined;
-  return !hasSummary && freesLittle(planned, transcript) ? undefined : planned;
+  const prepared = await prepare(handle, transcript, order, { kind: "dry-run" });
+  return prepared ? { ...prepared, kind: "planned" } : { kind: "nothing-to-do", transcript };
 }
 
 function liveError({ session }: SessionHandle): UserError {
   return new UserError(
     `This session is open in ${session.agent.label}, which would not notice a change, so nothing was written.`,
     {
-      hint: session.agent.adviceWhenLive(session),
+      hint: session.agent.adviceWhenLive?.(session),
     },
   );
-}
-
-/** A summary given by the user stands in for the note. Gives the reason if a note was wanted and there is none. */
-async function noteFirst(
-  handle: SessionHandle,
-  transcript: Transcript,
-  request: CompactRequest,
-  waiting?: Waiting,
-): Promise<string | undefined> {
-  return request.summary === undefined && isDue(handle, transcript, request)
-    ? writeNote(handle, transcript, request.model, waiting)
-    : undefined;
 }
 
 /** Carries out an order from the shell: by appending to the transcript, or by leaving it for the running agent. */
@@ -101,21 +67,12 @@ export async function rewriteFromShell(
   setQueuedOrder(store, undefined);
   // An undo reads the context before the last boundary, and so must not move the checkpoint past that.
   const transcript = known ?? readTranscript(session, env, { store, skipsDigest: order.kind === "undo" });
-  const problem = order.kind === "compact" ? await noteFirst(handle, transcript, order.request, waiting) : undefined;
-  const planned = supplemented(handle, transcript, order, await decide(handle, transcript, order));
-  if (!planned) return { kind: "nothing-to-do", transcript };
-  const { supplement, ...compiled } = await withHooks(handle, transcript, planned, { isAutomatic: false, args: [] });
-
-  const lines = transcript.linesFor(compiled.rewrite, env.now(), supplement);
-  const backup = (order.backup ?? settings.backsUpManual) ? backUp(session.path, env.now()) : undefined;
+  const prepared = await prepare(handle, transcript, order, { kind: "shell", waiting });
+  if (!prepared) return { kind: "nothing-to-do", transcript };
   if (await session.agent.holderOf(session, env)) throw liveError(handle);
-  append(handle, transcript, compiled.rewrite, lines);
-  const warnings = problem ? [problem, ...compiled.warnings] : [...compiled.warnings];
-  try {
-    record(handle, transcript, order, compiled.rewrite, "shell");
-  } catch (error) {
-    if (!isOutOfRoom(error) && !isForbidden(error)) throw error;
-    warnings.push(`The session was changed, but evs could not make a note of it. ${reasonOf(error)}`);
-  }
-  return { ...compiled, kind: "written", transcript, backup, warnings };
+  return {
+    ...prepared,
+    kind: "written",
+    warnings: apply(handle, prepared, "shell", Math.round(process.uptime() * 1000)),
+  };
 }

@@ -6,7 +6,7 @@ import { type Fields, fields, parseJson } from "../system/json.ts";
 import { withLibrary } from "../transcript/archived/library.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
 import { Follower } from "../transcript/read.ts";
-import { compile } from "./compact.ts";
+import { planRewrite } from "./plan.ts";
 
 const FOLLOW_MS = 500;
 
@@ -39,7 +39,7 @@ export async function standBy(
   };
   // The brief is thrown away. Making it has the code warm, and leaves a checkpoint where one is due.
   const rehearse = (): unknown =>
-    compile(handle, new Follower(session, env, { store }).advance(true).finish(), {}, { isForced: true });
+    planRewrite(handle, new Follower(session, env, { store }).advance(true).finish(), {}, { isForced: true });
 
   let wake = (): void => undefined;
   const watcher = watch(dirname(path), (_event, name) => name === basename(path) && wake());

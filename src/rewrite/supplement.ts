@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { HookCall, Supplement } from "../agents/agent.ts";
 import { headline } from "../compaction/brief/brief.ts";
-import { tokensOf } from "../config/sizes.ts";
 import type { Address } from "../history/address.ts";
 import type { Rewrite } from "../history/context.ts";
+import { tokensOf } from "../history/sizes.ts";
 import { bytesOf } from "../history/text.ts";
 import { bytesPerToken, estimate, USUAL_WINDOW_TOKENS } from "../history/tokens.ts";
 import type { Order } from "../state/control.ts";
@@ -11,7 +11,7 @@ import type { SessionHandle } from "../transcript/handle.ts";
 import { removedAlong } from "../transcript/parent.ts";
 import type { Transcript } from "../transcript/read.ts";
 import { removalsOf } from "../transcript/removed.ts";
-import { thresholdOf } from "./live.ts";
+import { thresholdOf } from "./plan.ts";
 
 /** Old prompts take a context no nearer to the threshold than this, or the next compaction would soon be due. */
 const MOST_OF_THRESHOLD = 0.75;

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Holder } from "../agents/agent.ts";
-import type { Amount, Size } from "../config/sizes.ts";
 import type { Address } from "../history/address.ts";
 import type { Rewrite } from "../history/context.ts";
+import type { Amount, Size } from "../history/sizes.ts";
 import type { Environment } from "../system/environment.ts";
 import { fields } from "../system/json.ts";
 import { type Check, isAddress, isCount, isNumber, isText, listOf, oneOf, optional, shaped } from "../system/shape.ts";

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Reload } from "../config/settings.ts";
+import type { Reload } from "../agents/driver.ts";
 import type { Environment } from "../system/environment.ts";
 import { unlessMissing } from "../system/errors.ts";
 import { isRunning } from "../system/processes.ts";

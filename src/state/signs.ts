@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import type { Route } from "../agents/claude/mod/protocol.ts";
+import type { Route } from "../agents/setup.ts";
 import type { Environment } from "../system/environment.ts";
 import { unlessUnwritable } from "../system/errors.ts";
 import { isNumber, isText, oneOf, optional, shaped } from "../system/shape.ts";

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { loadConfig } from "../config/load.ts";
-import { mergedView } from "../config/settings.ts";
+import { mergedView } from "../config/merged.ts";
 import { head, tail } from "../history/text.ts";
 import { examineAll } from "../install/doctor.ts";
 import type { Folder } from "../loop/state/folder.ts";

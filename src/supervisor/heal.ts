@@ -1,11 +1,11 @@
-import { spawn, spawnSync } from "node:child_process";
-import { driverNamed } from "../agents/drivers.ts";
+import { spawnSync } from "node:child_process";
+import { driverNamed } from "../agents/registry.ts";
 import { allRuns, isAlive, pathOfRun, type Run, removeRun, saveRun } from "../state/runs.ts";
 import type { Environment } from "../system/environment.ts";
+import { watchdog } from "../system/watchdog.ts";
 
-/** It waits for our word, and acts if the pipe closes without one. The agent may still be busy with our last request. */
-const WATCHDOG = `
-read -r word; [ "$word" = done ] && exit
+/** The agent may still be busy with our last request. */
+const RESTORE = `
 record=$1; shift
 for try in 1 2 3 4 5; do "$@" && break; sleep 1; done
 kill -0 "$PPID" || rm -f "$record"`;
@@ -20,16 +20,15 @@ function restoringCommand({ agent, sessionId = "" }: Run, env: Environment): [st
 /** Runs work during which a session is set aside. If that fails, or evs is killed, the session is put back all the same. */
 export async function withWatchdog<T>(run: Run, env: Environment, work: () => Promise<T>): Promise<T> {
   saveRun({ ...run, isSetAside: true }, env);
-  const args = ["-c", WATCHDOG, "evs-watchdog", pathOfRun(run, env), ...(restoringCommand(run, env) ?? ["true"])];
-  const watchdog = spawn("/bin/sh", args, { detached: true, env: env.variables, stdio: ["pipe", "ignore", "ignore"] });
-  watchdog.on("error", () => undefined).unref();
-  watchdog.stdin.on("error", () => undefined);
+  const watcher = watchdog(RESTORE, [pathOfRun(run, env), ...(restoringCommand(run, env) ?? ["true"])], env.variables);
   try {
     const result = await work();
-    watchdog.stdin.write("done\n");
+    watcher.dismiss();
     return result;
+  } catch (error) {
+    watcher.release();
+    throw error;
   } finally {
-    watchdog.stdin.end();
     saveRun(run, env);
   }
 }

@@ -4,7 +4,7 @@ import { loadConfig } from "../config/load.ts";
 import { settingsFor } from "../config/settings.ts";
 import { formatTokens } from "../history/tokens.ts";
 import { writeNote } from "../recall/notes.ts";
-import { thresholdOf } from "../rewrite/live.ts";
+import { thresholdOf } from "../rewrite/plan.ts";
 import { isLiveUnderEvs, modeOf, type Order, queuedOrder, setQueuedOrder } from "../state/control.ts";
 import { log } from "../state/log.ts";
 import { isReloadAsked, type Run, setReloadAsked } from "../state/runs.ts";
@@ -116,7 +116,7 @@ export class SessionMonitor {
     hasMod: boolean,
   ): Promise<{ handle: SessionHandle; transcript: Transcript }> {
     const env = this.#env;
-    const handle = { session, store, env, settings: settingsFor(await loadConfig(env), session.agent.name) };
+    const handle = { session, store, env, settings: settingsFor(await loadConfig(env), session.agent) };
     const transcript = new Follower(session, env, { store }).advance(true).finish();
     const { tokens, windowTokens, meter } = transcript;
     this.#measured = { size, handle, transcript };

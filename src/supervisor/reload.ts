@@ -23,7 +23,7 @@ export function complain({ store, env }: Pick<SessionHandle, "store" | "env">, e
 }
 
 /** A reload with all done that can fail or take time, while the agent is still untouched. */
-export interface Prepared {
+export interface PreparedReload {
   /** Writes to the session, once the agent has let go of it, and says how that went. It never throws. */
   write(session: Session): Promise<{ line?: string; tokens: number }>;
   /** The arguments to start the agent again with, once it has ended. */
@@ -34,11 +34,11 @@ export interface Prepared {
  * `args` are those that the user started the agent with. Without them it is not going to be restarted.
  * There is no reload for a compaction that is not worth making.
  */
-export async function prepare(
+export async function prepareReload(
   { handle, transcript, order, trigger }: Due,
   driver: Driver,
   args?: readonly string[],
-): Promise<Prepared | undefined> {
+): Promise<PreparedReload | undefined> {
   const { store, env } = handle;
   const startMs = Date.now();
   const drafted = order && (await draft(handle, transcript, order, trigger, args ?? []));
@@ -59,12 +59,13 @@ export async function prepare(
     async write(session) {
       if (!drafted) return { tokens: transcript.tokens };
       try {
-        const { tokensBefore, tokensAfter: tokens } = await commit(handle, session, drafted, startMs);
+        const { rewrite, warnings } = await commit(handle, session, drafted, startMs);
+        const { tokensBefore, tokensAfter: tokens } = rewrite;
         const gauge = gaugeOf(store);
         if (gauge) setGauge(store, { ...gauge, state: "waiting", tokens });
         takeTold(store);
         const sizes = `evs: ${formatTokens(tokensBefore)} → ${formatTokens(tokens)} tokens.`;
-        return { line: [sizes, ...drafted.warnings].join(" "), tokens };
+        return { line: [sizes, ...warnings].join(" "), tokens };
       } catch (error) {
         complain(handle, messageOf(error));
         return { line: `evs could not compact: ${messageOf(error)}`, tokens: transcript.tokens };

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../agents/agent.ts";
-import type { Driver, Watch, Watched } from "../agents/driver.ts";
-import type { Reload } from "../config/settings.ts";
+import type { Driver, Reload, Watch, Watched } from "../agents/driver.ts";
 import { type Run, removeRun, saveRun, supervisorOf } from "../state/runs.ts";
 import { tell } from "../state/signs.ts";
 import { Store } from "../state/store.ts";
@@ -11,7 +10,7 @@ import { hasCode, messageOf, UserError } from "../system/errors.ts";
 import { startOf } from "../system/processes.ts";
 import { withWatchdog } from "./heal.ts";
 import { type Due, SessionMonitor } from "./monitor.ts";
-import { complain, prepare } from "./reload.ts";
+import { complain, prepareReload } from "./reload.ts";
 
 const POLL_MS = 400;
 
@@ -129,7 +128,7 @@ class Supervisor {
   ): Promise<Next | undefined> {
     const { session, setAside, directory } = watched;
     const { driver, args, say } = this.#plan;
-    const prepared = await prepare(due, driver, setAside ? undefined : args).catch((error: unknown) => {
+    const prepared = await prepareReload(due, driver, setAside ? undefined : args).catch((error: unknown) => {
       monitor.take(due, this.#run);
       throw error;
     });

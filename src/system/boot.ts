@@ -23,6 +23,7 @@ function load(name: string): unknown {
 const APART = /^(loop|studio)$/;
 
 const [command = "", next] = process.argv.slice(2);
+// biome-ignore lint/plugin: `evs codex notify` is a command of EverSession's.
 const isHook = HOOKS.test(command) || (command === "codex" && (next === "notify" || next === "auto-compact"));
 if (Number.parseInt(process.versions.node, 10) < OLDEST_NODE) {
   console.error(`evs needs Node ${OLDEST_NODE} or later, and ${process.execPath} is ${process.version}.`);

@@ -1,9 +1,10 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { hasCode, UserError } from "./errors.ts";
+import { watchdog } from "./watchdog.ts";
 
 export interface Capture {
   cwd: string;
@@ -20,7 +21,9 @@ export async function capture(
 ): Promise<{ stdout: string; stderr: string }> {
   const { cwd, variables, input, signal } = options;
   const child = spawn(command, args, { cwd, env: variables, detached: process.platform !== "win32" });
-  const watcher = watch(child.pid);
+  // A model's client would otherwise go on spending after we were killed.
+  const watcher =
+    child.pid && process.platform !== "win32" ? watchdog('kill -s KILL -- "-$1"', [String(child.pid)]) : undefined;
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {
     child[name].setEncoding("utf8").on("data", (text: string) => {
@@ -37,18 +40,8 @@ export async function capture(
     throw signal.aborted ? signal.reason : cause;
   } finally {
     endGroup(child.pid);
-    watcher?.kill("SIGKILL");
+    watcher?.dismiss();
   }
-}
-
-/** Ends a group if we are killed, which closes the watcher's input. A model's client would go on spending otherwise. */
-function watch(pid: number | undefined): ChildProcess | undefined {
-  if (pid === undefined || process.platform === "win32") return undefined;
-  const script = `read -r word; kill -s KILL -- -${pid}`;
-  return spawn("/bin/sh", ["-c", script], { detached: true, stdio: ["pipe", "ignore", "ignore"] }).on(
-    "error",
-    () => undefined,
-  );
 }
 
 function endGroup(pid: number | undefined): void {

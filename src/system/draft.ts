@@ -8,7 +8,7 @@ import { removePath } from "./folder.ts";
 const DRAFT = /\.evs-(\d+)\.partial$/;
 const RENAME_TRIES = 50;
 
-export const draftOf = (path: string): string => `${path}.evs-${process.pid}.partial`;
+const draftOf = (path: string): string => `${path}.evs-${process.pid}.partial`;
 export const isDraft = (name: string): boolean => DRAFT.test(name);
 
 function isGone(pid: number): boolean {

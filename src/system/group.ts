@@ -3,18 +3,14 @@ import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { familyOf, isRunning, signal, startOf } from "./processes.ts";
+import { watchdog } from "./watchdog.ts";
 
-/**
- * Leads a new process group. It starts the program only on our word, and leaves a watcher on the other end of a pipe.
- * When that closes, however we ended, the watcher ends the group and whatever has moved to a group of its own.
- */
-const LEADER = `
-read -r word <&3 || exit
-( ( trap '' TERM; read -r word <&3
-    kin=$(ps -A -o pid=,ppid= | awk -v top=$$ '{ up[$1] = $2 } END { for (p in up) { for (q = p; q > 1 && q != top; q = up[q]); if (q == top) print p } }')
-    kill -TERM 0 $kin; sleep 0.3; kill -KILL $kin 0
-  ) </dev/null >/dev/null 2>&1 & )
-exec "$@" 3<&-`;
+/** Leads a new process group, and starts the program only on our word, which comes once a watchdog stands by. */
+const LEADER = 'read -r word <&3 || exit; exec "$@" 3<&-';
+/** Ends the group that `$1` leads, and whatever has moved to a group of its own. */
+const END_FAMILY = `
+kin=$(ps -A -o pid=,ppid= | awk -v top=$1 '{ up[$1] = $2 } END { for (p in up) { for (q = p; q > 1 && q != top; q = up[q]); if (q == top) print p } }')
+kill -s TERM -- -$1 $kin; sleep 0.3; kill -s KILL -- $kin -$1`;
 const GRACE_MS = 3000;
 const CENSUS_MS = 2000;
 
@@ -65,7 +61,8 @@ export async function runGroup(program: Command): Promise<Outcome> {
   });
   await once(child, "spawn");
   const leader = { pid: child.pid as number, startedAt: startOf(child.pid as number) };
-  const lifeline = child.stdio[3] as Writable;
+  const watcher = watchdog(END_FAMILY, [String(leader.pid)], variables);
+  const gate = child.stdio[3] as Writable;
   const exited = once(child, "exit");
   const drained = (["stdout", "stderr"] as const).map((name) => {
     const stream = child[name] as Readable;
@@ -84,8 +81,8 @@ export async function runGroup(program: Command): Promise<Outcome> {
   const done = new AbortController();
   try {
     program.onStart?.(leader);
-    for (const pipe of [lifeline, child.stdin]) pipe.on("error", () => undefined);
-    lifeline.write("go\n");
+    for (const pipe of [gate, child.stdin]) pipe.on("error", () => undefined);
+    gate.write("go\n");
     child.stdin.end(program.input);
     if (!program.signal.aborted) await Promise.race([exited, once(program.signal, "abort", { signal: done.signal })]);
     if (program.signal.aborted) count();
@@ -93,7 +90,8 @@ export async function runGroup(program: Command): Promise<Outcome> {
     done.abort();
     clearInterval(census);
     await endGroup(leader, [...strays.values()]);
-    lifeline.destroy();
+    watcher.dismiss();
+    gate.destroy();
   }
   const [code, name] = await exited;
   // Something that got away may hold the output open for ever.

@@ -1,15 +1,19 @@
+import { chmodSync, chownSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { writeFileSync } from "atomically";
-import { draftOf, sweepDrafts } from "./draft.ts";
+import { syncFile, throughDraft } from "./draft.ts";
+import { unlessMissing, unlessUnwritable } from "./errors.ts";
 import { makeFolder } from "./folder.ts";
 
-function tmpCreate(path: string): string {
-  sweepDrafts(dirname(path));
-  return draftOf(path);
-}
-
-/** Replaces a file in one step, through any link, and keeps its mode and owner. Missing folders are made. */
-export function replaceFile(path: string, text: string, mode?: number): void {
+/** Replaces a file of the user's in one step, through any link, and keeps its mode and owner. Missing folders are made. */
+export function replaceFile(path: string, content: string | Buffer, mode?: number): void {
   makeFolder(dirname(path), 0o777);
-  writeFileSync(path, text, mode === undefined ? { tmpCreate } : { tmpCreate, mode });
+  const real = unlessMissing(() => realpathSync(path)) ?? path;
+  const old = statSync(real, { throwIfNoEntry: false });
+  const wanted = mode ?? old?.mode;
+  throughDraft(real, (draft) => {
+    writeFileSync(draft, content, { mode: wanted === undefined ? 0o666 : 0o600 });
+    syncFile(draft);
+    if (old) unlessUnwritable(() => chownSync(draft, old.uid, old.gid));
+    if (wanted !== undefined) chmodSync(draft, wanted);
+  });
 }

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Agent, Session } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
+import { AGENTS, agentNamed } from "../agents/registry.ts";
 import type { Origin } from "../archive/archive.ts";
 import type { Environment } from "../system/environment.ts";
 import { realOf } from "../system/repository-identity.ts";
@@ -26,7 +26,7 @@ export const accountOf = ({ agent, path }: Pick<Session, "agent" | "path">, env:
 /** An archive that is not migrated yet has only the path. */
 export function accountOfArchived(file: Pick<Origin, "account" | "agent" | "path">, env: Environment): string {
   if (file.account) return file.account;
-  const agent = AGENTS.find(({ name }) => name === file.agent);
+  const agent = agentNamed(file.agent);
   return agent ? accountOf({ agent, path: file.path }, { ...env, variables: {} }) : USUAL;
 }
 

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { AgentName, Session } from "../agents/agent.ts";
+import type { Session } from "../agents/agent.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError, unlessMissing } from "../system/errors.ts";
 import { parseJson, stringsIn } from "../system/json.ts";
@@ -23,7 +23,7 @@ export interface Search {
   lookbackDays: number;
   mostCandidates: number;
   /** Where to look in place of an agent's own folders. */
-  folders: Partial<Record<AgentName, string>>;
+  folders: Partial<Record<string, string>>;
 }
 
 function sessionsUnder(folder: string): Session[] {

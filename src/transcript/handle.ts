@@ -13,5 +13,5 @@ export interface SessionHandle {
 }
 
 export function handleOf(session: Session, config: Config, env: Environment): SessionHandle {
-  return { session, store: new Store(env, session.id), settings: settingsFor(config, session.agent.name), env };
+  return { session, store: new Store(env, session.id), settings: settingsFor(config, session.agent), env };
 }

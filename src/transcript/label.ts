@@ -1,7 +1,5 @@
-import type { Session } from "../agents/agent.ts";
+import type { Session, Title } from "../agents/agent.ts";
 import { recordOf } from "../agents/records.ts";
-import type { Title } from "../agents/toolkit.ts";
-import { TOOLKITS } from "../agents/toolkits.ts";
 import { oneLine } from "../history/text.ts";
 import { endOf } from "../system/bytes.ts";
 import type { Environment } from "../system/environment.ts";
@@ -23,12 +21,11 @@ export interface Label {
 }
 
 function titleOf({ agent, path }: Session): string {
-  const { titleMark, titleIn } = TOOLKITS[agent.name];
   const titles: (Title | undefined)[] = [];
   let prompt: string | undefined;
   for (const line of linesOf(path)) {
     const record = recordOf(line) ?? {};
-    titles.push(titleIn(record));
+    titles.push(agent.titles?.in(record));
     prompt = agent
       .view(record)
       .facts()
@@ -36,7 +33,8 @@ function titleOf({ agent, path }: Session): string {
     if (prompt || line.offset > HEAD_BYTES) break;
   }
   const lastLines = isCompressed(path) ? [] : endOf(path, TAIL_BYTES).toString().split("\n");
-  for (const text of lastLines) if (titleMark.test(text)) titles.push(titleIn(fields(parseJson(text))));
+  for (const text of lastLines)
+    if (agent.titles?.mark.test(text)) titles.push(agent.titles.in(fields(parseJson(text))));
   const text = (titles.findLast((title) => title?.isChosen) ?? titles.findLast(Boolean))?.text ?? prompt ?? "";
   // A copy, since a slice would hold the whole prompt in memory.
   return Buffer.from(oneLine(text.trim().replace(/\s+/g, " "), TITLE_BYTES)).toString();

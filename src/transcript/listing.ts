@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
-import type { AgentName, Session } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
-import { TOOLKITS } from "../agents/toolkits.ts";
+import type { Session } from "../agents/agent.ts";
+import { AGENTS } from "../agents/registry.ts";
 import { Store } from "../state/store.ts";
 import type { Environment } from "../system/environment.ts";
 import { hasCode, UserError, unlessMissing } from "../system/errors.ts";
@@ -19,7 +18,7 @@ interface Cache {
 
 export interface Listing {
   id: string;
-  agent: AgentName;
+  agent: string;
   title: string;
   path: string;
   directory: string | undefined;
@@ -56,8 +55,8 @@ export async function listSessions(
   const listings: Listing[] = [];
   let hasNews = false;
   for (const agent of AGENTS) {
-    const names = TOOLKITS[agent.name].names(env);
-    const perhapsLive = TOOLKITS[agent.name].perhapsLive(env);
+    const names = agent.names?.(env);
+    const perhapsLive = agent.perhapsLive?.(env);
     for (const { id, path } of agent.list(env)) {
       const stats = unlessMissing(() => statSync(path));
       if (!stats?.isFile()) continue;
@@ -77,12 +76,12 @@ export async function listSessions(
       listings.push({
         id,
         agent: agent.name,
-        title: names.get(id) || (label?.title ?? ""),
+        title: names?.get(id) || (label?.title ?? ""),
         path,
         directory: label?.directory,
         modifiedMs: Math.floor(stats.mtimeMs),
         bytes: stats.size,
-        isLive: perhapsLive.has(id) && (await agent.holderOf({ id, path, agent }, env)) !== undefined,
+        isLive: perhapsLive?.has(id) === true && (await agent.holderOf({ id, path, agent }, env)) !== undefined,
         pins: pins.filter((pin) => pin.sessionId === id).map(({ name }) => name),
       });
     }

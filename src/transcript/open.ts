@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import type { Session } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
 import { recordOf } from "../agents/records.ts";
+import { ADAPTERS, AGENTS } from "../agents/registry.ts";
 import { UserError, unlessMissing, usageError } from "../system/errors.ts";
 import type { Fields } from "../system/json.ts";
 import { linesOf } from "../system/lines.ts";
@@ -17,7 +17,7 @@ function openingOf(path: string): { records: Fields[]; firstBytes: Buffer } {
       firstBytes = Buffer.from(line.bytes.subarray(0, 64));
     const record = recordOf(line);
     if (record) records.push(record);
-    if (line.line >= OPENING_LINES || record?.cwd || record?.type === "session_meta") break;
+    if (line.line >= OPENING_LINES || (record && AGENTS.some((agent) => agent.directoryOf([record])))) break;
   }
   return { records, firstBytes };
 }
@@ -31,7 +31,7 @@ function notATranscript(path: string, firstBytes: Buffer): UserError {
     return new UserError(`${path} is UTF-16 text, which no agent reads.`, { hint: "Save it as UTF-8." });
   }
   return new UserError(`${path} is not a transcript of ${AGENTS.map(({ label }) => label).join(" or ")}.`, {
-    hint: "A transcript is a .jsonl file with one record to a line, under ~/.claude/projects or ~/.codex/sessions.",
+    hint: `A transcript is a .jsonl file with one record to a line, under ${ADAPTERS.map(({ agent }) => agent.sessionsFolder).join(" or ")}.`,
   });
 }
 

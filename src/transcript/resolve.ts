@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Session } from "../agents/agent.ts";
-import { AGENTS } from "../agents/agents.ts";
+import { AGENTS } from "../agents/registry.ts";
 import { didYouMean } from "../history/nearest.ts";
 import type { Environment } from "../system/environment.ts";
 import { unlessMissing, usageError } from "../system/errors.ts";

@@ -2,7 +2,9 @@ import { string } from "../../system/json.ts";
 import type { Agent } from "../agent.ts";
 import { recordFetcher } from "../records.ts";
 import { ask } from "./ask.ts";
-import { configFolder, configFolderOf, findNew, holderOf, identify, kinOf, list } from "./find.ts";
+import { copy } from "./copy.ts";
+import { configured } from "./defaults.ts";
+import { configFolder, configFolderOf, findNew, holderOf, identify, kinOf, list, runningIn } from "./find.ts";
 import { forkOf } from "./forks.ts";
 import { ClaudeInspector } from "./inspect.ts";
 import { type Carry, ClaudeReader } from "./read.ts";
@@ -11,8 +13,9 @@ import { BYTES_PER_TOKEN } from "./usage.ts";
 import { isBookkeeping, view } from "./view.ts";
 
 export const claude: Agent<Carry> = {
-  name: "claude",
+  ...configured,
   label: "Claude Code",
+  sessionsFolder: "~/.claude/projects",
   bytesPerToken: BYTES_PER_TOKEN,
   identify,
   configFolder,
@@ -22,6 +25,16 @@ export const claude: Agent<Carry> = {
   directoryOf: (records) => records.map((record) => string(record.cwd)).find(Boolean),
   kinOf: (_records, session) => kinOf(session),
   forkOf,
+  titles: {
+    mark: /"(custom-title|ai-title|summary)"/,
+    in({ type, customTitle, aiTitle, summary }) {
+      const text = string(type === "summary" ? summary : (customTitle ?? aiTitle));
+      return text ? { text, isChosen: type === "custom-title" } : undefined;
+    },
+  },
+  mcpCaller: (_meta, { variables }) =>
+    variables.CLAUDE_PROJECT_DIR ? { directory: variables.CLAUDE_PROJECT_DIR } : undefined,
+  perhapsLive: (env) => new Set(runningIn(configFolder(env)).map(({ sessionId }) => string(sessionId))),
   enclosingSession: (env) => env.variables.CLAUDE_CODE_SESSION_ID,
   holderOf: async (session) => holderOf(session),
   adviceWhenLive: ({ id }) => `Quit it and run this again, or carry on under evs: evs claude --resume ${id}`,
@@ -31,6 +44,8 @@ export const claude: Agent<Carry> = {
   view,
   inspector: () => new ClaudeInspector(),
   isBookkeeping,
+  isEdit: ({ evs }) => evs === "edit",
+  copy,
   textsOf(rows) {
     const recordAt = recordFetcher(rows);
     return rows.map((row) => shownText(recordAt(row.span)));

@@ -17,11 +17,6 @@ export interface Stamp {
 
 const TITLES = { compact: "Conversation compacted", undo: "Compaction undone", edit: "Context edited" };
 
-/** It has to be unique, not secret, and loading `crypto` takes longer than the whole append. */
-function newUuid(): string {
-  return "xxxxxxxx-xxxx-4xxx-axxx-xxxxxxxxxxxx".replace(/x/g, () => Math.floor(Math.random() * 16).toString(16));
-}
-
 function mended(block: Fields, mend: Mend, row: Row): Fields[] {
   if (mend.dropsId !== undefined && block.tool_use_id === mend.dropsId) return [];
   if (mend.dropsImages && block.type === "image") return [{ type: "text", text: shortened([block], Infinity, row.at) }];
@@ -48,7 +43,7 @@ function copyOf(record: Fields, { row, limit, mend }: Kept): Fields | undefined 
   if (wellFormedJson(clean) === JSON.stringify(original)) return undefined;
   const { toolUseResult: _bulk, ...rest } = record;
   const message = record.message && { ...fields(record.message), content };
-  return { ...rest, message, uuid: newUuid(), copyOf: row.id, evs: "copy" };
+  return { ...rest, message, uuid: crypto.randomUUID(), copyOf: row.id, evs: "copy" };
 }
 
 /** The rows of a new context, with the thinking that can stay. */
@@ -79,8 +74,8 @@ export function linesFor(rewrite: Rewrite, context: readonly Row[], stamp: Stamp
     ...seen,
     timestamp: now.toISOString(),
   };
-  const boundaryId = newUuid();
-  const briefId = newUuid();
+  const boundaryId = crypto.randomUUID();
+  const briefId = crypto.randomUUID();
   const boundary = {
     parentUuid: null,
     logicalParentUuid: context.at(-1)?.id,

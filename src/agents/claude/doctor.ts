@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { Environment } from "../../system/environment.ts";
 import { fields, items, parseJson } from "../../system/json.ts";
 import { outputOf } from "../../system/program.ts";
-import { type Finding, note, ok, problem } from "../setup.ts";
+import { type Finding, note, ok, problem, type Setup } from "../setup.ts";
 import { commandOf } from "./launch.ts";
 import {
   barsToMods,
@@ -49,3 +49,17 @@ export async function examine(version: string, env: Environment): Promise<Findin
     ...statusLineFindings(layers),
   ];
 }
+
+export const routes: Setup["routes"] = {
+  unknown: note("The mod has not run a turn yet, so it is not known by which route it compacts."),
+  native: ok(
+    "Route: native. Claude Code's own compaction runs with the brief as its summary, and restores all that it does.",
+  ),
+  alone: note(
+    "Route: alone. The mod cannot answer Claude Code's request for a summary here, so it replaces the context itself. " +
+      "The list of files read is then not restored, PostCompact hooks get no text, and hosts show the brief as a prompt.",
+  ),
+  none: note(
+    "Route: none. Your organisation's policy keeps mods from compacting, so Claude Code's own compaction runs.",
+  ),
+};

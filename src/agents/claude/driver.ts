@@ -85,4 +85,23 @@ export const claudeDriver: Driver = {
   headless,
   reportsCost: true,
   editFlags: "--permission-mode acceptEdits",
+  projectFiles: [
+    ".claude/{settings*.json,CLAUDE.md,agents/**,commands/**,hooks/**,rules/**,skills/**}",
+    ".mcp.json",
+    "{CLAUDE,CLAUDE.local}.md",
+  ],
+  variables: {
+    settings: [
+      "CLAUDE_CONFIG_DIR|EVS_CLAUDE_BIN|CLAUDE_CODE_(?:USE_[A-Z_]+|SKIP_[A-Z_]+_AUTH|SUBAGENT_MODEL)",
+      "ANTHROPIC_(?:[A-Z_]+_)?(?:BASE_URL|MODEL)",
+      "ANTHROPIC_(?:PROFILE|FOUNDRY_RESOURCE|VERTEX_PROJECT_ID|(?:AWS|GOOGLE_CLOUD)_WORKSPACE_ID|GOOGLE_CLOUD_(?:PROJECT|LOCATION))",
+      "AWS_(?:PROFILE|(?:DEFAULT_)?REGION|CONFIG_FILE|SHARED_CREDENTIALS_FILE)",
+      "CLOUD_ML_REGION|VERTEX_REGION_[A-Z0-9_]+|GOOGLE_CLOUD_PROJECT|GOOGLE_APPLICATION_CREDENTIALS",
+    ],
+    keys: [
+      "ANTHROPIC_(?:[A-Z]+_)?(?:API_KEY|AUTH_TOKEN)|ANTHROPIC_CUSTOM_HEADERS|CLAUDE_CODE_OAUTH_TOKEN",
+      "AWS_(?:ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)",
+    ],
+  },
+  withoutKeychain: "Add CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
 };

@@ -4,7 +4,7 @@ import { type Fields, fields, items, parseJson, string } from "../../system/json
 import type { KeyPath } from "../../system/syntax.ts";
 import { asStep, type Setup } from "../setup.ts";
 import { claude } from "./agent.ts";
-import { examine } from "./doctor.ts";
+import { examine, routes } from "./doctor.ts";
 import { commandOf } from "./launch.ts";
 import { isOurStatusLine, layersOf, MOD_SWITCH, modFolder, settingsPath, troublesIn } from "./settings.ts";
 
@@ -70,5 +70,6 @@ export const claudeSetup: Setup = {
   promise: ({ threshold, target }) => `\`claude\` compacts by itself at ${threshold}, down to ${target}.`,
   stepsLeft: async (_scope, env) => troublesIn(layersOf(env), env).map(asStep),
   examine,
+  routes,
   signs: { "claude-mod": "mod", "claude-statusline": "status line" },
 };

@@ -113,6 +113,8 @@ export function resultFacts(block: Fields, record: Fields, call: Call | undefine
     outputPath: STARTED.test(text) ? OUTPUT_FILE.exec(text)?.[1] : undefined,
   };
   if (!block.is_error) return call ? [result, ...answersIn(call, text, fields(record.toolUseResult))] : [result];
+  if (text.includes("tool_use_error>")) result.reason = text.replace(/^<tool_use_error>|<\/tool_use_error>$/g, "");
+  if (/Sibling tool call|Cancelled: parallel/.test(text)) result.isCancelled = true;
   const feedback = feedbackIn(text, call, record);
   if (!feedback.trim()) return [result];
   return [

@@ -74,5 +74,14 @@ export const codexDriver: Driver = {
   headless,
   reportsCost: false,
   editFlags: "--sandbox workspace-write",
+  projectFiles: [
+    ".codex/{config.toml,hooks.json,agents/**,hooks/**,rules/**,skills/**}",
+    ".agents/skills/**",
+    "{AGENTS,AGENTS.override}.md",
+  ],
+  variables: {
+    settings: ["CODEX_HOME|EVS_CODEX_BIN|CODEX_CA_CERTIFICATE|OPENAI_(?:[A-Z_]+_)?(?:BASE_URL|MODEL)"],
+    keys: ["(?:OPENAI|CODEX)_API_KEY"],
+  },
   restoring: (id) => ["unarchive", id],
 };

@@ -138,6 +138,14 @@ export function reportOf(job: string, status: unknown): Fact {
 
 const WORST_FIRST: readonly Outcome[] = ["refused", "failed", "running", "ok"];
 
+function failureIn(text: string): Pick<Result, "reason" | "hasEdited"> {
+  const isRejected = /apply_patch.* failed|^Script error:\s*SyntaxError/m.test(text);
+  return {
+    reason: text.startsWith("Script error:\n") ? text.slice("Script error:\n".length) : undefined,
+    hasEdited: isRejected ? false : /^Success\. Updated|^\{\}/m.test(text) || undefined,
+  };
+}
+
 /** A result and what it carries. In code mode only events tell whether a command `hasFailed`. */
 export function resultFacts(item: Fields, call: Call | undefined, hasFailed: boolean): Fact[] {
   const parts = (
@@ -156,6 +164,7 @@ export function resultFacts(item: Fields, call: Call | undefined, hasFailed: boo
     outcome,
     text,
     ref: parts.findLast((part) => part.ref)?.ref,
+    ...((outcome === "failed" || outcome === "refused") && failureIn(text)),
   };
   switch (call?.tool) {
     case "request_user_input":

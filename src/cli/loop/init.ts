@@ -1,11 +1,10 @@
 import { type Command, Option } from "@commander-js/extra-typings";
-import { driverNamed } from "../../agents/drivers.ts";
-import { parseSize } from "../../config/sizes.ts";
+import { DEFAULT_AGENT, DRIVERS, driverNamed } from "../../agents/registry.ts";
+import { parseDurationMs, parseSize } from "../../history/sizes.ts";
 import { oneLine, plural } from "../../history/text.ts";
 import { formatTokens } from "../../history/tokens.ts";
 import { isoOf, type Verdict } from "../../loop/guards/judge.ts";
 import { init, type Made } from "../../loop/init.ts";
-import { spanMs } from "../../loop/state/definition.ts";
 import { Folder } from "../../loop/state/folder.ts";
 import { dollars } from "../../loop/state/progress.ts";
 import type { Environment } from "../../system/environment.ts";
@@ -96,7 +95,12 @@ export function addInit(loop: Command, env: Environment): void {
     .description("make a loop in state/, or change the one that is there")
     .argument("[goal]", "what it works towards")
     .argument("[args...]", "after --, flags for the agent")
-    .addOption(new Option("--agent <name>", "claude (the default) or codex").conflicts("step"))
+    .addOption(
+      new Option(
+        "--agent <name>",
+        DRIVERS.map(({ agent }) => `${agent.name}${agent === DEFAULT_AGENT ? " (the default)" : ""}`).join(" or "),
+      ).conflicts("step"),
+    )
     .option("--step <command>", "run this in place of an agent")
     .option("--check <command>", "verifies each tick; its failure is the first thing that the next one reads")
     .option("--done <command>", "the loop ends only when this passes on its commit")
@@ -122,7 +126,7 @@ export function addInit(loop: Command, env: Environment): void {
       const words = [first ?? [], ...rest].flat().slice(0, args?.length ? -args.length : undefined);
       if (words.length > 1)
         throw usageError("The goal must be one argument.", "Put it in quotes, and an agent's flags after --.");
-      const fromNow = deadline && spanMs(deadline);
+      const fromNow = deadline && parseDurationMs(deadline);
       if (deadline && !fromNow && !/^\d{4}-\d\d-\d\d/.test(deadline))
         throw usageError("--deadline must be a date such as 2027-03-01, or a time such as 14d.");
       const given = {

@@ -1,4 +1,4 @@
-import { driverNamed } from "../../agents/drivers.ts";
+import { driverNamed } from "../../agents/registry.ts";
 import { oneLine, plural } from "../../history/text.ts";
 import { formatTokens } from "../../history/tokens.ts";
 import { Git } from "../../loop/git/git.ts";

@@ -167,15 +167,10 @@ function noteChange(work: Work, { path, how }: Change, mark: Mark): void {
 }
 
 function noteSetback(work: Work, action: Action, call: Call, result: Result, mark: Mark): void {
-  if (
-    action.kind === "plan" ||
-    work.setbacks.at(-1)?.seq === mark.seq ||
-    /Sibling tool call|Cancelled: parallel/.test(result.text)
-  )
-    return;
+  if (action.kind === "plan" || work.setbacks.at(-1)?.seq === mark.seq || result.isCancelled) return;
   const path = action.kind === "edit" ? action.path : undefined;
   const what = `${call.tool} ${oneLine(path ?? textOfAction(action), 300)}`;
-  const why = oneLine(result.text.replace(/^<tool_use_error>|<\/tool_use_error>$|^Script error:\n/g, ""), 240);
+  const why = oneLine(result.reason ?? result.text, 240);
   take(work.setbacks, (setback) => setback.what === what);
   keepLast(
     work.setbacks,

@@ -1,7 +1,8 @@
+import { isDraft } from "../../system/draft.ts";
 import type { Git, Status } from "../git/git.ts";
 import { envValuesIn, Secrets } from "../git/secrets.ts";
 import { uncommittedIn } from "../journal.ts";
-import { DRAFT, type Folder } from "../state/folder.ts";
+import type { Folder } from "../state/folder.ts";
 import type { Clone } from "./clone.ts";
 import { refsOf } from "./place.ts";
 import { PushError } from "./remote.ts";
@@ -17,7 +18,7 @@ export const mayHoldSecret = async (git: Git, commit = "HEAD"): Promise<boolean>
 const nameOf = (tick: number, commit: string): string => `tick-${String(tick).padStart(4, "0")}-${commit.slice(0, 8)}`;
 
 /** A path that ends in a slash is a repository of its own, which stays where it is. */
-const filesIn = ({ paths }: Status): string[] => paths.filter((path) => !path.endsWith("/") && !path.endsWith(DRAFT));
+const filesIn = ({ paths }: Status): string[] => paths.filter((path) => !path.endsWith("/") && !isDraft(path));
 
 /** A commit of these paths on top of `parents`, or the only parent if that has them already. No branch moves. */
 async function commitOf({ git }: Clone, paths: string[], parents: string[], message: string): Promise<string> {

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { driverNamed } from "../../agents/drivers.ts";
+import { driverNamed } from "../../agents/registry.ts";
 import { fields, number } from "../../system/json.ts";
 import { commitMessageOf } from "../git/commit.ts";
 import { type Facts, judge, shownLine } from "../guards/judge.ts";

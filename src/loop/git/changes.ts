@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { oneLine, plural } from "../../history/text.ts";
-import { DRAFT, type Folder } from "../state/folder.ts";
+import { isDraft } from "../../system/draft.ts";
+import type { Folder } from "../state/folder.ts";
 import type { Git, Status } from "./git.ts";
 import { operationIn } from "./git-folder.ts";
 import { commitsByMaker } from "./reflog.ts";
@@ -148,7 +149,7 @@ export async function changesSince(
   const own = (["ledger", "resume", "progress"] as const).map((file) => relative(git.top, folder.pathOf(file)));
   // A path that ends in a slash is a repository of its own.
   const wanted = [...new Set([...status.paths, ...own])].filter(
-    (path) => !isAmong(left, path) && !path.endsWith(DRAFT) && !path.endsWith("/"),
+    (path) => !isAmong(left, path) && !isDraft(path) && !path.endsWith("/"),
   );
   const found = new Map<string, string>();
   for (const path of wanted) {

@@ -1,7 +1,8 @@
 import { join } from "node:path";
+import { parseDurationMs } from "../../history/sizes.ts";
 import { oneLine } from "../../history/text.ts";
 import type { Judged } from "../guards/judge.ts";
-import { type Definition, spanMs } from "../state/definition.ts";
+import type { Definition } from "../state/definition.ts";
 import type { Changes } from "./changes.ts";
 import { type Committing, type Git, refusalOf } from "./git.ts";
 import { stampOf } from "./stamps.ts";
@@ -14,7 +15,7 @@ const LEAST_HOOK_MS = 5000;
 
 type Files = Pick<Changes, "paths" | "users">;
 
-export const hooksMsOf = ({ tickTime }: Definition): number => Math.max(LEAST_HOOK_MS, spanMs(tickTime) ?? 0);
+export const hooksMsOf = ({ tickTime }: Definition): number => Math.max(LEAST_HOOK_MS, parseDurationMs(tickTime) ?? 0);
 
 const subjectOf = (tick: number, text: string): string => oneLine(`Tick ${tick}: ${text}`, 72);
 const headOf = ({ line, summary, outcome, progress }: Judged): string =>

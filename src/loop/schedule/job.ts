@@ -1,22 +1,19 @@
 import { basename, join } from "node:path";
 import { crc32 } from "node:zlib";
+import { DRIVERS } from "../../agents/registry.ts";
 import { usageError } from "../../system/errors.ts";
 import { printable, shellWord } from "../../system/terminal.ts";
 
-/** A list, and not a filter, so that no key or token can get into a definition. Claude Code's keychain entry goes by USER. */
-const CARRIED = new RegExp(
-  `^(?:${[
-    "PATH|USER|LOGNAME|SHELL|LANG|VIRTUAL_ENV|CLAUDE_CONFIG_DIR|CODEX_HOME|EVS_(?:CLAUDE_BIN|CODEX_BIN|CONFIG_PATH)|EVERLOOP_STEP",
-    "CLAUDE_CODE_USE_[A-Z_]+|CLAUDE_CODE_SKIP_[A-Z_]+_AUTH|(?:ANTHROPIC|OPENAI)_(?:[A-Z_]+_)?(?:BASE_URL|MODEL)|CLAUDE_CODE_SUBAGENT_MODEL",
-    "ANTHROPIC_(?:PROFILE|FOUNDRY_RESOURCE|VERTEX_PROJECT_ID|(?:AWS|GOOGLE_CLOUD)_WORKSPACE_ID|GOOGLE_CLOUD_(?:PROJECT|LOCATION))",
-    "AWS_(?:PROFILE|(?:DEFAULT_)?REGION|CONFIG_FILE|SHARED_CREDENTIALS_FILE)",
-    "CLOUD_ML_REGION|VERTEX_REGION_[A-Z0-9_]+|GOOGLE_CLOUD_PROJECT|GOOGLE_APPLICATION_CREDENTIALS",
-    "(?:HTTPS?|NO)_PROXY|(?:https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(?:FILE|DIR)|CODEX_CA_CERTIFICATE",
-  ].join("|")})$`,
-);
+const anyOf = (patterns: readonly string[]): RegExp => new RegExp(`^(?:${patterns.join("|")})$`);
+
+/** A list, and not a filter, so that no key or token can get into a definition. A keychain entry goes by USER. */
+const CARRIED = anyOf([
+  "PATH|USER|LOGNAME|SHELL|LANG|VIRTUAL_ENV|EVS_CONFIG_PATH|EVERLOOP_STEP",
+  "(?:HTTPS?|NO)_PROXY|(?:https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(?:FILE|DIR)",
+  ...DRIVERS.flatMap(({ variables }) => variables.settings),
+]);
 /** An agent may need these, and they are secrets. */
-const KEYS =
-  /^(?:ANTHROPIC_(?:[A-Z]+_)?(?:API_KEY|AUTH_TOKEN)|ANTHROPIC_CUSTOM_HEADERS|CLAUDE_CODE_OAUTH_TOKEN|(?:OPENAI|CODEX)_API_KEY|AWS_(?:ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK))$/;
+const KEYS = anyOf(DRIVERS.flatMap(({ variables }) => variables.keys));
 /** An address can hold a login or a key. */
 const holdsKey = (name: string, value: string): boolean =>
   /_(?:URL|PROXY)$/i.test(name) && /[@?]|[A-Za-z0-9]{32}/.test(value);
@@ -102,8 +99,12 @@ export function caveatsOf({ root, home, node, withheld }: ScheduledJob, schedule
   return [
     withheld.length > 0 &&
       `It lacks ${withheld.toSorted().join(", ")}, which you have set. Add what the agent needs yourself.`,
-    isOnMac &&
-      `On macOS ${scheduler === "cron" ? "cron cannot" : "launchd may not"} reach Claude Code's login in the keychain. Add CLAUDE_CODE_OAUTH_TOKEN from \`claude setup-token\`, or use \`evs loop run\` in a terminal.`,
+    ...DRIVERS.map(
+      ({ agent, withoutKeychain }) =>
+        isOnMac &&
+        withoutKeychain &&
+        `On macOS ${scheduler === "cron" ? "cron cannot" : "launchd may not"} reach ${agent.label}'s login in the keychain. ${withoutKeychain}, or use \`evs loop run\` in a terminal.`,
+    ),
     isOnMac &&
       folder &&
       `macOS keeps ${scheduler} out of ${folder}. Move the project, or give Full Disk Access to ${scheduler === "cron" ? "/usr/sbin/cron" : node}.`,

@@ -1,19 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { DRIVERS } from "../../agents/drivers.ts";
+import { DRIVERS } from "../../agents/registry.ts";
+import { parseDurationMs } from "../../history/sizes.ts";
 import type { Environment } from "../../system/environment.ts";
 import { usageError } from "../../system/errors.ts";
 import { parseJson } from "../../system/json.ts";
-
-const SPAN = /^(\d+(?:\.\d+)?)(ms|s|m|h|d|w)$/;
-const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
-
-/** `90s`, `15m`, `2h`, `30d`. */
-export function spanMs(text: string): number | undefined {
-  const [, count, unit = ""] = SPAN.exec(text) ?? [];
-  return (count && Number(count) * (UNIT_MS[unit] ?? 0)) || undefined;
-}
 
 const count = (usual: number) =>
   z._default(z.int("a whole number above 0").check(z.positive("a whole number above 0")), usual);
@@ -27,7 +19,7 @@ const schema = z.strictObject({
   agent: z.optional(
     z.enum(
       DRIVERS.map(({ agent }) => agent.name),
-      "claude or codex",
+      DRIVERS.map(({ agent }) => agent.name).join(" or "),
     ),
   ),
   args: z._default(z.array(z.string(), "a list of words"), []),
@@ -39,7 +31,10 @@ const schema = z.strictObject({
   setup: command,
   push: z._default(z.boolean("true or false"), false),
   branch: z.optional(z.string("a name")),
-  tickTime: z._default(z.string(TIME).check(z.refine((text) => (spanMs(text) ?? Infinity) < 2 ** 31, TIME)), "30m"),
+  tickTime: z._default(
+    z.string(TIME).check(z.refine((text) => (parseDurationMs(text) || Infinity) < 2 ** 31, TIME)),
+    "30m",
+  ),
   tickTurns: count(200),
   tickCost: dollars(5),
   tickTokens: count(20_000_000),

@@ -1,9 +1,11 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { crc32 } from "node:zlib";
 import { Store } from "../../state/store.ts";
+import { isDraft } from "../../system/draft.ts";
 import { type Environment, evsHome } from "../../system/environment.ts";
 import { unlessMissing } from "../../system/errors.ts";
+import { replaceFile } from "../../system/replace.ts";
 import { isRepository } from "../../system/repository.ts";
 import { realOf } from "../../system/repository-identity.ts";
 import { branchAt, gitFolderOf, isSparse } from "../git/git-folder.ts";
@@ -65,7 +67,7 @@ export class Folder {
 
   /** Whether a file is the loop's, as against the work's. */
   owns(path: string): boolean {
-    return path.endsWith(DRAFT) || Object.values(FILES).some((name) => path === join(this.root, "state", name));
+    return isDraft(path) || Object.values(FILES).some((name) => path === join(this.root, "state", name));
   }
 
   bytes(file: StateFile): Buffer | undefined {
@@ -85,12 +87,8 @@ export class Folder {
     return bytes && new TextDecoder().decode(bytes);
   }
 
-  /** In one step. The draft has a fixed name, so one that a crash leaves is gone after the next write. */
   write(file: StateFile, content: string | Buffer): void {
-    const path = unlessMissing(() => realpathSync(this.pathOf(file))) ?? this.pathOf(file);
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(`${path}${DRAFT}`, content);
-    renameSync(`${path}${DRAFT}`, path);
+    replaceFile(this.pathOf(file), content);
   }
 
   definition(): Definition {
@@ -100,5 +98,3 @@ export class Folder {
       : parseDefinition(text, this.pathOf("definition"));
   }
 }
-
-export const DRAFT = ".evs-draft";

@@ -1,5 +1,6 @@
 import { cpSync, existsSync, globSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
+import { DRIVERS } from "../../agents/registry.ts";
 import type { Git } from "../git/git.ts";
 import { statsOf } from "../git/stamps.ts";
 import { scriptsIn } from "../guards/scripts.ts";
@@ -8,14 +9,7 @@ import type { Definition } from "../state/definition.ts";
 // A worktree has only what is committed. The scripts that a loop runs and the user's settings for the agents must be there
 // even so, as the user has them now. They are copied in for each step, and never committed.
 
-const SETTINGS = [
-  ".claude/{settings*.json,CLAUDE.md,agents/**,commands/**,hooks/**,rules/**,skills/**}",
-  ".codex/{config.toml,hooks.json,agents/**,hooks/**,rules/**,skills/**}",
-  ".agents/skills/**",
-  ".evs/config.json*",
-  ".mcp.json",
-  "{CLAUDE,CLAUDE.local,AGENTS,AGENTS.override}.md",
-];
+const SETTINGS = [".evs/config.json*", ...DRIVERS.flatMap(({ projectFiles }) => projectFiles)];
 
 /** From the top of the repository. `folder` is the loop's. */
 export function scriptsOf({ step, check, done, setup }: Definition, folder: string): string[] {

@@ -5,7 +5,7 @@ import { UserError, usageError } from "../../system/errors.ts";
 import type { SessionHandle } from "../../transcript/handle.ts";
 import { Follower, readTranscript, type Transcript } from "../../transcript/read.ts";
 import { removedFrom } from "../../transcript/removed.ts";
-import { briefOptionsFor } from "../compact.ts";
+import { briefOptionsFor } from "../plan.ts";
 import { editOf } from "./lint.ts";
 import { pair } from "./pairs.ts";
 

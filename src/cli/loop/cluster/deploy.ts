@@ -1,9 +1,9 @@
+import { parseDurationMs } from "../../../history/sizes.ts";
 import { post } from "../../../loop/cluster/mail.ts";
 import { checkPushed, mirrorOf, remoteOf } from "../../../loop/cluster/mirror.ts";
 import { idOf } from "../../../loop/cluster/place.ts";
 import { timesOf } from "../../../loop/cluster/times.ts";
 import { flagsOf } from "../../../loop/schedule/job.ts";
-import { spanMs } from "../../../loop/state/definition.ts";
 import { deploymentOf, setDeployment } from "../../../loop/state/deployed.ts";
 import type { Folder } from "../../../loop/state/folder.ts";
 import { messagesFor, setStopped } from "../../../loop/state/inbox.ts";
@@ -30,7 +30,7 @@ interface Flags extends ServerFlags {
 }
 
 function heartbeatOf(text: string | undefined): number | undefined {
-  const ms = text === undefined ? undefined : (spanMs(text) ?? 0);
+  const ms = text === undefined ? undefined : (parseDurationMs(text) ?? 0);
   if (ms !== undefined && (ms < 2000 || ms > 86_400_000))
     throw usageError(`--heartbeat-timeout is "${text}", but must be a time from 2s to 1d.`);
   return ms;

@@ -1,15 +1,17 @@
-import type { Answer, Question } from "../agents/claude/mod/protocol.ts";
-import { newContextFor } from "../agents/claude/pieces.ts";
-import { announce, remember } from "../rewrite/apply.ts";
-import { catchUp, rewriteLive, thresholdOf } from "../rewrite/live.ts";
-import { type Order, queuedOrder, setQueuedOrder } from "../state/control.ts";
-import { log } from "../state/log.ts";
-import { type Gauge, gaugeOf, setGauge } from "../state/signs.ts";
-import { Store } from "../state/store.ts";
-import { UserError } from "../system/errors.ts";
-import type { SessionHandle } from "../transcript/handle.ts";
-import type { Follower } from "../transcript/read.ts";
-import { gauged, sessionOf, statusOf } from "./claude-status.ts";
+import type { Answer, Question } from "../../agents/claude/mod/protocol.ts";
+import { newContextFor } from "../../agents/claude/pieces.ts";
+import { announce } from "../../rewrite/announce.ts";
+import { catchUp } from "../../rewrite/catch-up.ts";
+import { apply, prepare } from "../../rewrite/compact.ts";
+import { thresholdOf } from "../../rewrite/plan.ts";
+import { type Order, queuedOrder, setQueuedOrder } from "../../state/control.ts";
+import { log } from "../../state/log.ts";
+import { type Gauge, gaugeOf, setGauge } from "../../state/signs.ts";
+import { Store } from "../../state/store.ts";
+import { UserError } from "../../system/errors.ts";
+import type { SessionHandle } from "../../transcript/handle.ts";
+import type { Follower } from "../../transcript/read.ts";
+import { gauged, sessionOf, statusOf } from "./status.ts";
 
 /** The mod's estimate may be off by this much. */
 const LEAST_OF_THRESHOLD = 0.75;
@@ -52,19 +54,19 @@ export async function compact(
   // The mod goes by Claude Code's figure, which a response with server tools can double.
   const threshold = thresholdOf(handle, question.windowTokens, transcript.meter.overhead ?? 0);
   if (trigger === "threshold" && transcript.tokens < threshold * LEAST_OF_THRESHOLD) return { notices: [] };
-  const { rewrite, warnings } = await rewriteLive(
-    handle,
-    transcript,
-    order,
-    question.windowTokens,
-    trigger === "threshold" || trigger === "claude",
-  );
-  if (!rewrite) return { notices: [] };
+  const isAutomatic = trigger === "threshold" || trigger === "claude";
+  const prepared = await prepare(handle, transcript, order, {
+    kind: "agent",
+    isAutomatic,
+    windowTokens: question.windowTokens,
+  });
+  if (!prepared) return { notices: [] };
+  const { rewrite } = prepared;
   const context = newContextFor(rewrite, transcript, question.rows, stock);
   const { tokensBefore, tokensAfter } = rewrite;
   const ms = Math.round(performance.now() - (ahead?.askedAtMs ?? 0));
   const receipt = { trigger: agentId ? `subagent ${agentId}` : trigger, tokensBefore, tokensAfter, ms };
-  remember(handle, transcript, order, rewrite);
+  const warnings = apply(handle, prepared, trigger, ms);
   if (order.kind !== "compact") announce(main, order.kind, receipt);
   const status = statusOf(main, question.windowTokens, transcript);
   // A compaction that was asked for ends the pause after an undo.

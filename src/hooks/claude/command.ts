@@ -1,9 +1,9 @@
-import { claude } from "../agents/claude/agent.ts";
-import { formatTokens } from "../history/tokens.ts";
-import { addKeep, dropKeep, keepsOf, keepsWarning, listKeeps } from "../recall/keeps.ts";
-import { printable } from "../system/terminal.ts";
-import type { SessionHandle } from "../transcript/handle.ts";
-import { readSoFar, statusOf } from "./claude-status.ts";
+import { claude } from "../../agents/claude/agent.ts";
+import { formatTokens } from "../../history/tokens.ts";
+import { addKeep, dropKeep, keepsOf, keepsWarning, listKeeps } from "../../recall/keeps.ts";
+import { printable } from "../../system/terminal.ts";
+import type { SessionHandle } from "../../transcript/handle.ts";
+import { readSoFar, statusOf } from "./status.ts";
 
 // What `/evs` prints in a session.
 

@@ -35,6 +35,6 @@ test("a time needs its unit", () => {
     1500,
     120_000,
     undefined,
-    undefined,
+    3_600_000,
   ]);
 });

@@ -1,7 +1,7 @@
 import { appendFileSync } from "node:fs";
 import { basename } from "node:path";
-import type { Environment } from "../system/environment.ts";
-import { type Fields, string } from "../system/json.ts";
+import type { Environment } from "../../system/environment.ts";
+import { type Fields, string } from "../../system/json.ts";
 
 /** Gives a session's shell the variables that EverSession did. evs needs none of them, but a user's script may. */
 export function exportSession(input: Fields, { variables }: Environment): void {

@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
-import type { Session } from "../agents/agent.ts";
-import { claude } from "../agents/claude/agent.ts";
-import { subagentPath } from "../agents/claude/find.ts";
-import type { Status } from "../agents/claude/mod/protocol.ts";
-import { bytesPerToken } from "../history/tokens.ts";
-import { thresholdOf } from "../rewrite/live.ts";
-import { standbyPath } from "../rewrite/standby.ts";
-import { modeOf, queuePath } from "../state/control.ts";
-import { lastRoute, setGauge } from "../state/signs.ts";
-import type { SessionHandle } from "../transcript/handle.ts";
-import { Follower, type Transcript } from "../transcript/read.ts";
+import type { Session } from "../../agents/agent.ts";
+import { claude } from "../../agents/claude/agent.ts";
+import { subagentPath } from "../../agents/claude/find.ts";
+import type { Status } from "../../agents/claude/mod/protocol.ts";
+import { bytesPerToken } from "../../history/tokens.ts";
+import { thresholdOf } from "../../rewrite/plan.ts";
+import { standbyPath } from "../../rewrite/standby.ts";
+import { modeOf, queuePath } from "../../state/control.ts";
+import { lastRoute, setGauge } from "../../state/signs.ts";
+import type { SessionHandle } from "../../transcript/handle.ts";
+import { Follower, type Transcript } from "../../transcript/read.ts";
 
 export function sessionOf({ session }: SessionHandle, agentId: string | undefined): Session {
   return agentId ? { agent: claude, id: `agent-${agentId}`, path: subagentPath(session.path, agentId) } : session;

@@ -1,10 +1,10 @@
-import { hasFailed } from "../agents/codex/exit.ts";
-import type { Trigger } from "../agents/recall-tools.ts";
-import { cuesOf } from "../recall/cues.ts";
-import { isCompacted, isPacketOwed, markCompacted, markFired, setPacketOwed, takeTold } from "../state/signs.ts";
-import { Store } from "../state/store.ts";
-import { type Environment, isSwitchedOff } from "../system/environment.ts";
-import { type Fields, string } from "../system/json.ts";
+import { hasFailed } from "../../agents/codex/exit.ts";
+import type { Trigger } from "../../agents/recall-tools.ts";
+import { cuesOf } from "../../recall/cues.ts";
+import { isCompacted, isPacketOwed, markCompacted, markFired, setPacketOwed, takeTold } from "../../state/signs.ts";
+import { Store } from "../../state/store.ts";
+import { type Environment, isSwitchedOff } from "../../system/environment.ts";
+import { type Fields, string } from "../../system/json.ts";
 
 /** A subagent's hooks carry its parent's id, so a thread is known by its file. */
 const THREAD = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:_[0-9a-f-]{36})?\.jsonl$/;
@@ -60,7 +60,7 @@ export async function answerCodex(input: Fields, env: Environment): Promise<obje
   const store = new Store(env, id);
   const task = taskFor(input, store);
   const done: Done = task
-    ? await (await import("./work.ts")).doForCodex(task, { id, path }, { ...env, cwd: string(input.cwd) || env.cwd })
+    ? await (await import("../work.ts")).doForCodex(task, { id, path }, { ...env, cwd: string(input.cwd) || env.cwd })
     : {};
   const systemMessage = done.line ?? takeTold(store);
   if (done.context) return { systemMessage, hookSpecificOutput: { hookEventName, additionalContext: done.context } };

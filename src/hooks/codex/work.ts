@@ -1,15 +1,15 @@
-import type { Listed } from "../agents/agent.ts";
-import { codex } from "../agents/codex/agent.ts";
-import { loadConfig } from "../config/load.ts";
-import { recallUnasked } from "../recall/unasked.ts";
-import { packetFor } from "../rewrite/packet.ts";
-import { log } from "../state/log.ts";
-import { Store } from "../state/store.ts";
-import type { Environment } from "../system/environment.ts";
-import { reasonOf } from "../system/errors.ts";
-import { printable } from "../system/terminal.ts";
-import { handleOf } from "../transcript/handle.ts";
-import type { Done, HookTask } from "./codex.ts";
+import type { Listed } from "../../agents/agent.ts";
+import { codex } from "../../agents/codex/agent.ts";
+import { loadConfig } from "../../config/load.ts";
+import { recallUnasked } from "../../recall/unasked.ts";
+import { packetFor } from "../../rewrite/packet.ts";
+import { log } from "../../state/log.ts";
+import { Store } from "../../state/store.ts";
+import type { Environment } from "../../system/environment.ts";
+import { reasonOf } from "../../system/errors.ts";
+import { printable } from "../../system/terminal.ts";
+import { handleOf } from "../../transcript/handle.ts";
+import type { Done, HookTask } from "./plugin.ts";
 
 /** A failure is logged, and Codex carries on with what it has. */
 export async function doForCodex(task: HookTask, thread: Listed, env: Environment): Promise<Done> {

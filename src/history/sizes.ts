@@ -9,10 +9,10 @@ export interface Amount {
 
 export const SIZE_PATTERN = /^\s*(\d[\d_]*(?:\.\d+)?)\s*([kKmM%]?)\s*$/;
 export const MODEL_PATTERN = /^\w[\w.:/@[\]-]*$/;
-export const DURATION_PATTERN = /^\s*(\d+(?:\.\d+)?)\s*(ms|s|m)\s*$/;
+export const DURATION_PATTERN = /^\s*(\d+(?:\.\d+)?)\s*(ms|s|m|h|d|w)\s*$/;
 
 const FACTORS: Readonly<Record<string, number>> = { "": 1, k: 1e3, m: 1e6 };
-const MILLISECONDS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000 };
+const MILLISECONDS: Readonly<Record<string, number>> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
 
 /** `120k`, `1m`, `120000` or `70%`. */
 export function parseSize(value: string | number): Size | undefined {
@@ -25,6 +25,7 @@ export function parseSize(value: string | number): Size | undefined {
   return unit === "" && digits.includes(".") ? undefined : { count: Math.round(count) };
 }
 
+/** `500ms`, `90s`, `15m`, `2h`, `30d` or `2w`. */
 export function parseDurationMs(value: string): number | undefined {
   const [, digits, unit = ""] = DURATION_PATTERN.exec(value) ?? [];
   return digits ? Number(digits) * (MILLISECONDS[unit] ?? 1) : undefined;

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
-import type { Where } from "../agents/claude/mod/protocol.ts";
-import type { Environment } from "../system/environment.ts";
-import { allProcesses } from "../system/processes.ts";
+import type { Where } from "../../agents/claude/mod/protocol.ts";
+import type { Environment } from "../../system/environment.ts";
+import { allProcesses } from "../../system/processes.ts";
 
 /** An IDE, the desktop app and the SDK all feed Claude Code one prompt after another. A plain `-p` has only the one. */
 const TAKES_MORE_PROMPTS = /--input-format[ =]stream-json/;

@@ -1,13 +1,14 @@
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
-import { firstOverhead, HEAD_BYTES, latestIn, tokensIn } from "../agents/claude/usage.ts";
-import { settingsFor } from "../config/settings.ts";
-import { barOf, type Colour, formatStatus, statusOf } from "../reports/status.ts";
-import { cachedConfig } from "../state/config-cache.ts";
-import { type Gauge, gaugeOf, gaugeTimeMs, markFired } from "../state/signs.ts";
-import { Store } from "../state/store.ts";
-import type { Environment } from "../system/environment.ts";
-import { type Fields, fields, number, string } from "../system/json.ts";
+import { configured } from "../../agents/claude/defaults.ts";
+import { firstOverhead, HEAD_BYTES, latestIn, tokensIn } from "../../agents/claude/usage.ts";
+import { settingsFor } from "../../config/settings.ts";
+import { barOf, type Colour, formatStatus, statusOf } from "../../reports/status.ts";
+import { cachedConfig } from "../../state/config-cache.ts";
+import { type Gauge, gaugeOf, gaugeTimeMs, markFired } from "../../state/signs.ts";
+import { Store } from "../../state/store.ts";
+import type { Environment } from "../../system/environment.ts";
+import { type Fields, fields, number, string } from "../../system/json.ts";
 
 /** Claude Code dates a boundary a little after the mod has set the gauge. */
 const BOUNDARY_LAG_MS = 5000;
@@ -54,7 +55,7 @@ export async function statusLine(input: Fields, env: Environment): Promise<strin
   const id = string(input.session_id) || basename(path, ".jsonl");
   const store = new Store(env, id);
   const cwd = string(fields(input.workspace).project_dir) || string(input.cwd) || env.cwd;
-  const settings = settingsFor(await cachedConfig(store, { ...env, cwd }), "claude");
+  const settings = settingsFor(await cachedConfig(store, { ...env, cwd }), configured);
   const gauge = gaugeOf(store);
   const window = fields(input.context_window);
   const status = statusOf(
