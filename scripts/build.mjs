@@ -33,7 +33,6 @@ const APART = {
   "src/models/redact.ts": "redact",
   "src/system/syntax-json.ts": "json",
   "src/system/syntax-toml.ts": "toml",
-  "src/system/replace.ts": "replace",
   "src/mcp/server.ts": "mcp",
   "src/hooks/work.ts": "hook-work",
   "src/agents/codex/server.ts": "codex-server",
@@ -125,10 +124,14 @@ export async function build() {
 
   const { outputFiles } = await esbuild.build({
     ...forNode,
-    entryPoints: ["src/config/schema.ts"],
+    stdin: {
+      contents: 'export { jsonSchema } from "./config/schema.ts"; export { ADAPTERS } from "./agents/registry.ts";',
+      resolveDir: join(root, "src"),
+    },
+    external: ["*/server.ts", "*/syntax-toml.ts"],
     format: "esm",
     write: false,
   });
-  const { jsonSchema } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
-  writeJson("config.schema.json", jsonSchema());
+  const { jsonSchema, ADAPTERS } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+  writeJson("config.schema.json", jsonSchema(ADAPTERS));
 }

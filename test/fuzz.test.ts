@@ -224,7 +224,7 @@ test.each(DIALECTS)("long runs of one thing in any text of %s hang no command", 
 });
 
 describe("a damaged file of evs's own", () => {
-  const CACHES = /^(checkpoint|labels|config-cache|overhead)\.json$|^index\.db$|lock$/;
+  const CACHES = /^(checkpoint|labels|statusline)\.json$|^index\.db$|lock$/;
   const RECORDS = /^(removed|origin|installed|pins|config)\.json$/;
 
   async function setUp() {

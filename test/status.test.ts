@@ -139,7 +139,7 @@ describe("the hook bundle", () => {
   test("holds no library and no compiler, and requires little of Node", () => {
     const bundle = readFileSync(join(dirname(EVS), "hook.body.cjs"), "utf8");
     expect(new Set(bundle.match(/(?<=require\(")[^"]+/g))).toEqual(
-      new Set(["node:fs", "node:os", "node:path", "./config-parse.body.cjs", "./hook-work.body.cjs"]),
+      new Set(["node:fs", "node:os", "node:path", "./hook-work.body.cjs"]),
     );
     expect(bundle).not.toMatch(/node_modules|node:sqlite|zod|commander|planCompaction/i);
     expect(bundle.length).toBeLessThan(37_000);
@@ -155,7 +155,11 @@ describe("the hook bundle", () => {
     );
     const loaded = async (args: string[], input: string) =>
       (await box.run(process.execPath, ["-r", spy, EVS, ...args], { input })).stderr.trim().split("\n");
-    expect(await loaded(["statusline"], stdin())).toEqual(["hook.body.cjs", "config-parse.body.cjs"]);
+    expect(await loaded(["statusline"], stdin())).toEqual([
+      "hook.body.cjs",
+      "hook-work.body.cjs",
+      "config-parse.body.cjs",
+    ]);
     for (const args of [["statusline"], ["session-start"], ["auto-compact", "start"], ["codex", "notify", "{}"]])
       expect(await loaded(args, stdin())).toEqual(["hook.body.cjs"]);
     for (const hook_event_name of ["SessionStart", "PostCompact", "UserPromptSubmit", "PostToolUse", "Stop"]) {

@@ -125,7 +125,7 @@ export function addInstall(program: Command, env: Environment): void {
     .action(async (flags) => {
       refuseOnWindows("install", "sh to start its hooks");
       if (!flags.refresh) return runInstall(flags, env);
-      const updated = await refreshInstalled(env, distFolder(), flags.dryRun);
+      const updated = refreshInstalled(env, distFolder(), flags.dryRun);
       report(flags, { updated }, [updated.length > 0 ? titled("Updated:", updated) : ["Nothing is out of date."]], env);
     });
   command("uninstall", "both")

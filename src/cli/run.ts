@@ -43,9 +43,11 @@ export async function runAgent(driver: Driver, words: readonly string[], env: En
   for (const problem of config.problems) warn(`${problem} It is ignored for now.`);
   for (const run of deadRuns(env)) if (run.isSetAside) bury(run, env);
   const dist = distFolder();
-  await refreshInstalled(env, dist).catch((error: unknown) =>
-    warn(`What evs installed is not up to date: ${messageOf(error)}`),
-  );
+  try {
+    refreshInstalled(env, dist);
+  } catch (error) {
+    warn(`What evs installed is not up to date: ${messageOf(error)}`);
+  }
   const mode = reload ?? settingsFor(config, driver.agent).reload;
   if (isTerminal()) for (const line of (await driver.remarks?.(args, mode, env)) ?? []) warn(line);
   const ended = await supervise({ driver, args, reload: mode, dist, say: print }, env);

@@ -1,8 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { type Environment, evsHome } from "../system/environment.ts";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ADAPTERS } from "../agents/registry.ts";
+import type { Environment } from "../system/environment.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
 import type { Parsed } from "./parse.ts";
+import { configPaths } from "./paths.ts";
 
 export interface Layer extends Parsed {
   path: string;
@@ -25,20 +27,7 @@ async function layerAt(path: string): Promise<Layer> {
   }
   // The schema library is loaded only when there is something to check.
   const { parseConfig } = await import("./parse.ts");
-  return { path, exists: true, ...parseConfig(text, path) };
-}
-
-/** The nearest project file. The user's own lies in a folder of the same name, and is never taken for one. */
-function nearest(folder: string, excluded: readonly string[]): string | undefined {
-  const path = join(folder, ".evs", "config.json");
-  if (!excluded.includes(path) && existsSync(path)) return path;
-  return dirname(folder) === folder ? undefined : nearest(dirname(folder), excluded);
-}
-
-export function configPaths(env: Environment): { global: string; local: string | undefined } {
-  const usual = join(evsHome(env), "config.json");
-  const global = resolve(env.cwd, env.variables.EVS_CONFIG_PATH || usual);
-  return { global, local: nearest(env.cwd, [usual, global]) };
+  return { path, exists: true, ...parseConfig(text, path, ADAPTERS) };
 }
 
 /** Never throws on a mistake in a file, since a running agent must go on: callers decide what `problems` mean. */

@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
 import * as z from "zod";
 import published from "../../config.schema.json" with { type: "json" };
-import { parseConfig } from "./parse.ts";
+import { ADAPTERS } from "../agents/registry.ts";
+import { parseConfig as parseFor } from "./parse.ts";
 import { jsonSchema } from "./schema.ts";
 
+const parseConfig = (text: string, file: string) => parseFor(text, file, ADAPTERS);
 const parse = (config: unknown) => parseConfig(JSON.stringify(config), "c.json");
 const auto = (autoCompact: object) => ({ claude: { autoCompact } });
 const editorAccepts = (config: unknown): boolean => z.fromJSONSchema(published as never).safeParse(config).success;
@@ -86,5 +88,5 @@ test.each([
 });
 
 test("the published schema is the one that the source makes", () => {
-  expect(published).toEqual(jsonSchema());
+  expect(published).toEqual(jsonSchema(ADAPTERS));
 });

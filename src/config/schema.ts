@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
+import type { Adapter } from "../agents/adapter.ts";
 import type { Agent } from "../agents/agent.ts";
-import { ADAPTERS } from "../agents/registry.ts";
 import { DURATION_PATTERN, MODEL_PATTERN, parseSize, SIZE_PATTERN, SMALLEST_TARGET } from "../history/sizes.ts";
 
 /** Each message completes "<key> must be …". */
@@ -87,26 +87,31 @@ const withPacket = ({ label }: Agent) =>
     ),
   });
 
-const agents: object = Object.fromEntries(
-  ADAPTERS.map((one) => [one.agent.name, z.optional(one.agent.defaults.packetBytes ? withPacket(one.agent) : agent)]),
-);
+const sectionsOf = (adapters: readonly Adapter[]): object =>
+  Object.fromEntries(
+    adapters.map((one) => [one.agent.name, z.optional(one.agent.defaults.packetBytes ? withPacket(one.agent) : agent)]),
+  );
 
-export const fileSchema = section({
-  $schema: z.optional(z.string("a path or URL")),
-  schemaVersion: z.optional(z.literal(1, "1; a higher one needs a newer evs")),
-  backup: flag("Copy the transcript before each write."),
-  ranker: z.optional(
-    z
-      .enum(["local", "jev"], '"local" or "jev"')
-      .check(
-        z.describe('What ranks excerpts. "jev" sends redacted text to TypeSafe, and counts only in the global file.'),
-      ),
-  ),
-  ...agents,
-});
+export const fileSchema = (adapters: readonly Adapter[]) =>
+  section({
+    $schema: z.optional(z.string("a path or URL")),
+    schemaVersion: z.optional(z.literal(1, "1; a higher one needs a newer evs")),
+    backup: flag("Copy the transcript before each write."),
+    ranker: z.optional(
+      z
+        .enum(["local", "jev"], '"local" or "jev"')
+        .check(
+          z.describe('What ranks excerpts. "jev" sends redacted text to TypeSafe, and counts only in the global file.'),
+        ),
+    ),
+    ...sectionsOf(adapters),
+  });
 
-export type ConfigFile = z.infer<typeof fileSchema>;
+export type ConfigFile = z.infer<ReturnType<typeof fileSchema>>;
 export type AgentFile = z.infer<ReturnType<typeof withPacket>>;
 export type AutoCompactFile = z.infer<typeof autoCompact>;
 
-export const jsonSchema = (): object => ({ title: "evs config", ...z.toJSONSchema(fileSchema) });
+export const jsonSchema = (adapters: readonly Adapter[]): object => ({
+  title: "evs config",
+  ...z.toJSONSchema(fileSchema(adapters)),
+});

@@ -105,5 +105,5 @@ export async function planInstall(request: Request, env: Environment, dist: stri
 export async function install({ ledger, writes }: Installation, env: Environment): Promise<void> {
   // First: a crash after this leaves a record of an edit that was not made, never a displaced value lost.
   writeLedger(env, ledger);
-  await writeFiles(writes);
+  writeFiles(writes);
 }

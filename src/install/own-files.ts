@@ -7,6 +7,7 @@ import { unlessMissing } from "../system/errors.ts";
 import { fields, parseJson } from "../system/json.ts";
 import { launcherPath, launcherText } from "../system/launcher.ts";
 import { isExecutable } from "../system/program.ts";
+import { replaceFile } from "../system/replace.ts";
 
 // The launcher and the plugins are ours alone, and are written whole.
 
@@ -34,20 +35,18 @@ export function pluginWrites(setup: Setup, env: Environment, dist: string): Writ
 export const isPlugin = (setup: Setup, folder: string): boolean =>
   fields(parseJson(textOf(join(folder, setup.manifest)) ?? "")).name === "evs";
 
-export async function writeFiles(writes: readonly Write[]): Promise<void> {
-  if (writes.length === 0) return;
-  const { replaceFile } = await import("../system/replace.ts");
+export function writeFiles(writes: readonly Write[]): void {
   for (const { path, text, mode } of writes) replaceFile(path, text, mode);
 }
 
 /** Brings the launcher and the plugins up to this evs where they exist, and gives the paths that it wrote. */
-export async function refreshInstalled(env: Environment, dist: string, isDryRun = false): Promise<string[]> {
+export function refreshInstalled(env: Environment, dist: string, isDryRun = false): string[] {
   const writes = [
     ...(existsSync(launcherPath(env)) ? launcherWrites(env, dist) : []),
     ...SETUPS.filter((setup) => isPlugin(setup, setup.pluginFolder(env))).flatMap((setup) =>
       pluginWrites(setup, env, dist),
     ),
   ];
-  if (!isDryRun) await writeFiles(writes);
+  if (!isDryRun) writeFiles(writes);
   return writes.map(({ path }) => path);
 }

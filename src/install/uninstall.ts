@@ -108,7 +108,7 @@ function removeIfEmpty(folder: string): void {
 }
 
 export async function uninstall({ writes, deletes, vacated, ledger }: UninstallPlan, env: Environment): Promise<void> {
-  await writeFiles(writes);
+  writeFiles(writes);
   for (const path of deletes) removePath(path);
   const isLast = Object.keys(ledger.files).length === 0 && !existsSync(launcherPath(env));
   if (isLast) new Store(env).remove(LEDGER);

@@ -3,6 +3,7 @@ import { formatTokens } from "../history/tokens.ts";
 import { modeOf, type Order, setMode } from "../state/control.ts";
 import { log } from "../state/log.ts";
 import { markCompacted } from "../state/signs.ts";
+import { sweepIfDue } from "../state/sweep.ts";
 import { notify } from "../system/notify.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
 
@@ -20,6 +21,7 @@ export function announce({ session, store, settings, env }: SessionHandle, event
   if (modeOf(store) !== "off" && (event === "compact" || event === "undo"))
     setMode(store, event === "undo" ? "paused" : "on");
   log(store, env, { event, result: "success", trigger, tokens: tokensBefore, tokensAfter, ms });
+  sweepIfDue(env);
   if (settings.notifies && (trigger === "threshold" || trigger === session.agent.name)) {
     const sizes = `${formatTokens(tokensBefore)} → ${formatTokens(tokensAfter)} tokens`;
     notify(`Compacted ${session.agent.label} in ${basename(env.cwd)}: ${sizes}.`, env);

@@ -5,6 +5,7 @@ import { estimate, formatTokens } from "../history/tokens.ts";
 import { feed } from "../recall/feed.ts";
 import { log } from "../state/log.ts";
 import { markCompacted, setPacketOwed } from "../state/signs.ts";
+import { sweepIfDue } from "../state/sweep.ts";
 import { messageOf } from "../system/errors.ts";
 import { withLibrary } from "../transcript/archived/library.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
@@ -49,6 +50,7 @@ export async function packetFor(handle: SessionHandle): Promise<{ context?: stri
     tokensAfter: transcript.tokens + tokens,
     ms: Math.round(process.uptime() * 1000),
   });
+  sweepIfDue(env);
   return {
     context: text,
     line: [`evs restored ${formatTokens(tokens)} tokens of exact words after the compaction.`, ...warnings].join(" "),

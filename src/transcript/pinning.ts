@@ -4,6 +4,7 @@ import { Store } from "../state/store.ts";
 import type { Environment } from "../system/environment.ts";
 import { UserError, usageError } from "../system/errors.ts";
 import { tryLock } from "../system/lock.ts";
+import { replaceFile } from "../system/replace.ts";
 import { printable } from "../system/terminal.ts";
 import { checkPins, inheritedPins, type Pin, pinsOf, pinsPath, readPinFile } from "./pins.ts";
 
@@ -17,7 +18,6 @@ interface Options {
 
 /** Gives a name the pin that `decide` returns, or none. It decides under a lock, so that two writers lose nothing. */
 async function change(name: string, env: Environment, { dryRun }: Options, decide: () => Pin | undefined) {
-  const { replaceFile } = await import("../system/replace.ts");
   using lock = dryRun ? undefined : tryLock(new Store(env).prepare("pins.lock"), LOCK_WAIT_MS);
   if (!dryRun && !lock) throw new UserError("Another evs process is writing the pins.", { hint: "Try again." });
   const path = pinsPath(env);

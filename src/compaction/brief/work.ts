@@ -2,7 +2,7 @@ import { textOfAction } from "../../history/entry.ts";
 import { head, plural } from "../../history/text.ts";
 import type { Digest } from "../digest/digest.ts";
 import type { Run, Work } from "../digest/work.ts";
-import { savesWork } from "../shell.ts";
+import { savesWork } from "../shell/deeds.ts";
 import type { BriefDraft } from "./draft.ts";
 import { block, inline, relative, when } from "./quote.ts";
 

@@ -1,7 +1,7 @@
 import { type Action, type Call, type Edit, type Outcome, type Result, textOfAction } from "../../history/entry.ts";
 import { clip, oneLine } from "../../history/text.ts";
-import { coreOf, deedsOf, printedFile } from "../shell.ts";
-import { absolute, type Change, changesOf, covers } from "../shell-changes.ts";
+import { absolute, type Change, changesOf, covers } from "../shell/changes.ts";
+import { coreOf, deedsOf, printedFile } from "../shell/deeds.ts";
 import { wereEditsApplied } from "./applied.ts";
 import { type Mark, marked } from "./mark.ts";
 

@@ -1,8 +1,8 @@
 import type { Action, Call, Edit, Outcome, Result, Todo } from "../../history/entry.ts";
 import { textOfAction } from "../../history/entry.ts";
 import { clip, head, oneLine, tail } from "../../history/text.ts";
-import { coreOf, deedsOf, printedFile, savesIn, savesWork, TROUBLE } from "../shell.ts";
-import { absolute, type Change, changesOf, covers } from "../shell-changes.ts";
+import { absolute, type Change, changesOf, covers } from "../shell/changes.ts";
+import { coreOf, deedsOf, printedFile, savesIn, savesWork, TROUBLE } from "../shell/deeds.ts";
 import { wereEditsApplied } from "./applied.ts";
 import type { Said } from "./dialogue.ts";
 import { keepLast, type Mark, marked, take } from "./mark.ts";

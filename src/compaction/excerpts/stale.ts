@@ -1,5 +1,5 @@
 import type { Source } from "../digest/evidence.ts";
-import { TROUBLE } from "../shell.ts";
+import { TROUBLE } from "../shell/deeds.ts";
 import { keysOf } from "./table.ts";
 
 const SEARCH_PREFIX = /^[\w./-]*?(?:^|[:-])\d+[:-]\s*/;

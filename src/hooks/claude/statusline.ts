@@ -1,14 +1,14 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { configured } from "../../agents/claude/defaults.ts";
-import { firstOverhead, HEAD_BYTES, latestIn, tokensIn } from "../../agents/claude/usage.ts";
+import { latestIn, tokensIn } from "../../agents/claude/usage.ts";
 import { settingsFor } from "../../config/settings.ts";
 import { barOf, type Colour, formatStatus, statusOf } from "../../reports/status.ts";
-import { cachedConfig } from "../../state/config-cache.ts";
 import { type Gauge, gaugeOf, gaugeTimeMs, markFired } from "../../state/signs.ts";
 import { Store } from "../../state/store.ts";
 import type { Environment } from "../../system/environment.ts";
 import { type Fields, fields, number, string } from "../../system/json.ts";
+import { cachedFor, overheadOf } from "./statusline-cache.ts";
 
 /** Claude Code dates a boundary a little after the mod has set the gauge. */
 const BOUNDARY_LAG_MS = 5000;
@@ -17,18 +17,15 @@ const BOUNDARY_LAG_MS = 5000;
 const CODES: Readonly<Record<Colour, number>> = { red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, grey: 90 };
 const paint = (colour: Colour, text: string): string => `\u001b[${CODES[colour]}m${text}\u001b[0m`;
 
-/** For a session that neither the mod nor a supervisor has measured yet. It is worked out once. */
-function overheadOf(path: string, store: Store): number | undefined {
-  const known = store.readCache<{ tokens: number }>("overhead.json");
-  if (known || !existsSync(path)) return known?.tokens;
-  const tokens = firstOverhead(path) ?? (statSync(path).size > HEAD_BYTES ? 0 : undefined);
-  if (tokens !== undefined) store.writeCache("overhead.json", { tokens });
-  return tokens;
-}
-
-function conversationTokens(window: Fields, path: string, store: Store, gauge: Gauge | undefined): number | undefined {
+function conversationTokens(
+  window: Fields,
+  path: string,
+  store: Store,
+  gauge: Gauge | undefined,
+  measure: () => number | undefined,
+): number | undefined {
   const lessOverhead = (total: number): number | undefined => {
-    const overhead = gauge?.overhead ?? overheadOf(path, store);
+    const overhead = gauge?.overhead ?? measure();
     return overhead === undefined ? undefined : Math.max(0, total - overhead);
   };
   const reported = tokensIn(window.current_usage);
@@ -55,12 +52,14 @@ export async function statusLine(input: Fields, env: Environment): Promise<strin
   const id = string(input.session_id) || basename(path, ".jsonl");
   const store = new Store(env, id);
   const cwd = string(fields(input.workspace).project_dir) || string(input.cwd) || env.cwd;
-  const settings = settingsFor(await cachedConfig(store, { ...env, cwd }), configured);
+  const cached = await cachedFor(store, { ...env, cwd });
+  const settings = settingsFor(cached.config, configured);
   const gauge = gaugeOf(store);
   const window = fields(input.context_window);
   const status = statusOf(
     { id, store, settings, gauge, windowTokens: number(window.context_window_size) || undefined },
     env,
   );
-  return formatStatus({ ...status, tokens: conversationTokens(window, path, store, gauge) }, { paint, bar: barOf });
+  const tokens = conversationTokens(window, path, store, gauge, () => overheadOf(path, store, cached));
+  return formatStatus({ ...status, tokens }, { paint, bar: barOf });
 }

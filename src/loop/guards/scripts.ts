@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { commandsIn } from "../../compaction/shell-changes.ts";
+import { commandsIn } from "../../compaction/shell/parse.ts";
 
 /** What a command runs: a file, a script of a package.json, or a recipe of make or just. Paths are relative. */
 export type Run = { kind: "file"; path: string } | { kind: "package" | "make" | "just"; folder: string; name: string };

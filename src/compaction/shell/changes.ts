@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import type { Edit, Result } from "../history/entry.ts";
+import type { Edit, Result } from "../../history/entry.ts";
+import { type Part, partsOf } from "./parse.ts";
 
 /** What a shell command did to files, as far as its words tell. */
 export interface Change {
@@ -10,51 +11,9 @@ export interface Change {
   within?: string[];
 }
 
-interface Part {
-  /** The operator before it. */
-  after: string;
-  words: string[];
-  redirects: Change[];
-}
-
 const MAY_CHANGE = /\b(?:rm|mv|cp|tee|perl|restore|checkout) |sed (?!-n )|(?<![2-9=-])>/;
-const HERE_DOCUMENT = /(?<!<)<<-?[ \t]*['"]?(\w+)['"]?(.*)[\s\S]*?(?:\n[ \t]*\1(?=\r?\n|\)|$)|$)/g;
-const TOKEN = /#.*|&&|\|\||[\d&]?>[>&]?|<+|[;|&\n()]|(?:'[^']*'|"(?:\\[\s\S]|[^"\\])*"|\\.|[^\s;|&<>()'"\\])+/g;
-const LONGEST_COMMAND = 8000;
 /** Programs that hardly ever fail without saying so. */
 const RELIABLE = /^(?:cd|mkdir|echo|printf|cat|rm|mv|cp|g?sed|perl|tee)$/;
-
-const unquoted = (word: string): string =>
-  word.replace(
-    /'([^']*)'|"((?:\\[\s\S]|[^"\\])*)"|\\(.)/g,
-    (_all, single?: string, double?: string, escaped?: string) =>
-      single ?? escaped ?? (double ?? "").replace(/\\(["\\$`])/g, "$1"),
-  );
-
-function partsOf(command: string): Part[] {
-  const text = command.replace(HERE_DOCUMENT, "$2").slice(0, LONGEST_COMMAND).replaceAll("\\\n", " ");
-  let part: Part = { after: "", words: [], redirects: [] };
-  const parts = [part];
-  let redirect = "";
-  for (const token of text.match(TOKEN) ?? []) {
-    if (/^[;|\n()]|^&&?$/.test(token)) {
-      if (token === "\n" && part.words.length === 0) continue;
-      part = { after: token, words: [], redirects: [] };
-      parts.push(part);
-    } else if (/^[\d&]?[<>]/.test(token)) redirect = token;
-    else if (redirect) {
-      const path = unquoted(token);
-      if (/^[1&]?>>?$/.test(redirect) && !path.startsWith("/dev/"))
-        part.redirects.push(redirect.endsWith(">>") ? { path, how: "change", within: [] } : { path, how: "write" });
-      redirect = "";
-    } else if (token[0] !== "#" && (part.words.length > 0 || !/^(?:\w+=|(?:do|then|else|sudo|\{)$)/.test(token)))
-      part.words.push(unquoted(token));
-  }
-  return parts;
-}
-
-/** The words of each simple command in a command line or a script. */
-export const commandsIn = (script: string): string[][] => partsOf(script).map(({ words }) => words);
 
 /** For a script of plain substitutions, text that each needs in a line. */
 function needlesOf(script: string): string[] | undefined {
@@ -143,7 +102,7 @@ export function changesOf(command: string, { outcome, text }: Result, directory 
   let here = startOf(parts, directory);
   let mayBeSkipped = false;
   return parts.flatMap((part) => {
-    const { after, words, redirects } = part;
+    const { after, words, outputs } = part;
     if (after === "(") outer.push(here);
     if (after === ")") here = outer.pop() ?? here;
     if (after === ";" || after === "\n") mayBeSkipped = false;
@@ -154,7 +113,10 @@ export function changesOf(command: string, { outcome, text }: Result, directory 
     if (program === "cd") here = absolute(words[1] ?? "~", here);
     // In a test, `>` compares.
     if (!hasRun || program === "[[") return [];
-    return [...changesBy(words), ...redirects].map((change) => {
+    const written = outputs.map(
+      ({ path, appends }): Change => (appends ? { path, how: "change", within: [] } : { path, how: "write" }),
+    );
+    return [...changesBy(words), ...written].map((change) => {
       const path = change.path && absolute(change.path, here);
       return { ...change, path: path && !/[$`{]/.test(path) ? path.replace(/(?<=.)\/$/, "") : undefined };
     });

@@ -1,6 +1,7 @@
-/** A rough reading of shell commands: enough to tell looking from doing, and two runs of the same check. */
+// Tells looking from doing, and two runs of the same check.
 
-import { clip } from "../history/text.ts";
+import { clip } from "../../history/text.ts";
+import { partsOf } from "./parse.ts";
 
 const LOOKS =
   /^(cat|sed|rg|grep|ls|find|fd|head|tail|nl|wc|pwd|echo|printf|cd|awk|sort|uniq|cut|tr|jq|tree|which|command|type|test|\[|true|sleep|stat|file|diff|date|env|export|set|xargs|du|for|do|done|if|then|else|fi|while|git (status|diff|log|show|rev-parse|rev-list|branch|grep|ls-files|ls-tree|merge-base|remote|blame|cat-file))( |$)/;
@@ -21,28 +22,28 @@ export function deedsOf(command: string): string[] {
 /** Each command is asked about twice running: for its output, and for the state of the work. */
 let last: { command: string; deeds: string[] } = { command: "", deeds: [] };
 
-/** A command without what it only passes on: the bodies of here-documents, and quoted text other than a plain path. */
-const bareOf = (command: string): string =>
-  command
-    .slice(0, 4000)
-    .replace(/<<-?\s*['"]?(\w+)['"]?(.*)[\s\S]*?(?:\n\s*\1\b|$)/g, "$2")
-    .replace(/"[^"]*"|'[^']*'/g, (quoted) => /^.([\w./-]*\.\w+).$/.exec(quoted)?.[1] ?? "''");
+const findDeeds = (command: string): string[] => [...new Set(linesOf(command).flatMap((line) => deedOf(line) ?? []))];
 
-function findDeeds(command: string): string[] {
-  const bare = bareOf(command).replace(/\bgit -[Cc] \S+/g, "git");
-  const deeds = bare.split(/&&|[;|\n]/).flatMap((part) => {
-    const deed = /^[\s({]*(?:\w+=\S*\s+)*([\w./[-]+(?: [a-z][\w:-]*(?= |$)){0,2})/.exec(part)?.[1];
-    return deed && (!LOOKS.test(deed) || /^\s*sed -i/.test(part)) && !/^\s*\w+=\S*\s*$/.test(part) ? [deed] : [];
-  });
-  return [...new Set(deeds)];
+/** Each simple command, with any text that it only passes on left blank. One within the arguments of another is none. */
+const linesOf = (command: string): string[] =>
+  partsOf(command)
+    .filter(({ after }, at, parts) => after !== ")" && !(after === "(" && parts[at - 1]?.words.length))
+    .map(({ words }) =>
+      words
+        .map((word) => (/\s/.test(word) ? "''" : word))
+        .join(" ")
+        .replace(/^git -[Cc] \S+/, "git"),
+    );
+
+function deedOf(line: string): string | undefined {
+  const deed = /^[\w./[-]+(?: [a-z][\w:-]*(?= |$)){0,2}/.exec(line)?.[0];
+  return deed && (!LOOKS.test(deed) || line.startsWith("sed -i")) ? deed : undefined;
 }
 
 /** Whether a command sets out to commit, push or the like. */
 export const savesWork = (command: string, deeds: readonly string[]): boolean =>
   deeds.some((deed) => SAVES.test(deed)) &&
-  bareOf(command)
-    .split(/&&|[;|\n]/)
-    .some((part) => findDeeds(part).some((deed) => SAVES.test(deed)) && !SAVES_NOTHING.test(part));
+  linesOf(command).some((line) => SAVES.test(deedOf(line) ?? "") && !SAVES_NOTHING.test(line));
 
 const SAVE_FAILED =
   /^(?: ! \[(?:remote )?rejected\]|fatal: |error: (?:failed to push|src refspec|could not apply|pathspec|Your local changes|Committing is not)|Automatic merge failed|husky - .*(?:failed|exited)|pull request create failed|a pull request .* already exists)/m;
