@@ -49,7 +49,10 @@ async function setUp() {
     await repo.loop("init", "Go.", "--agent", "codex", "--", ...flags);
     await repo.loop("tick");
     expect(repo.ticks()).toMatchObject([{ outcome: "no-change" }]);
-    return { plain, tick: lastRun() };
+    // A tick runs in the loop's worktree.
+    const inCheckout = (_key, value) =>
+      typeof value === "string" ? value.replace(/home\/\.evs\/worktrees\/[^/]+\//g, "") : value;
+    return { plain: JSON.parse(JSON.stringify(plain)), tick: JSON.parse(JSON.stringify(lastRun(), inCheckout)) };
   }
   return { box, repo, bothWays, provider };
 }
@@ -72,12 +75,12 @@ test.each([
 );
 
 test("a tick with flags that the app server lacks has the settings of a plain run, and its boot text", async () => {
-  const { bothWays, provider } = await setUp();
+  const { box, bothWays, provider } = await setUp();
   const config = [`model_providers.other=${provider}`, 'model_provider="other"', "analytics.enabled=false"];
   const { plain, tick } = await bothWays([
     "--ignore-user-config",
     "--add-dir",
-    "..",
+    box.home,
     "-s",
     "workspace-write",
     "-m",
@@ -90,7 +93,7 @@ test("a tick with flags that the app server lacks has the settings of a plain ru
 
 test("a tick starts the user's MCP servers once", async () => {
   const { box, repo } = await setUp();
-  const script = `echo started >> ../starts; exec '${process.execPath}' '${EVS}' mcp`;
+  const script = `echo started >> ${box.root}/starts; exec '${process.execPath}' '${EVS}' mcp`;
   await box.run("codex", ["mcp", "add", "own", "--", "sh", "-c", script]);
   await repo.loop("init", "Go.", "--agent", "codex");
   await repo.loop("tick");

@@ -7,7 +7,7 @@ import { linesOf } from "../../system/lines.ts";
 import { bare, type Copier, type Rewritten } from "../copier.ts";
 import { isBlank } from "../records.ts";
 import { configFolder, projectFolder } from "./find.ts";
-import { blocksOf } from "./record.ts";
+import { blocksOf, isSummary } from "./record.ts";
 import { bindsThinking, isThinking } from "./thinking.ts";
 
 /** Folders of the config that have one for each session: the backups behind /rewind, and the task list. */
@@ -38,8 +38,8 @@ function* copiedLines(path: string, move: Move, onUnreadable: (line: number) => 
     }
     if (text.includes(from)) {
       // A summary names the transcript as the place to look things up. Elsewhere that name is only history.
-      const isSummary = record.isCompactSummary || record.rowSource === "hook";
-      for (const rest of [`${sep}tool-results`, `${sep}subagents`, ...(isSummary ? [".jsonl"] : [])])
+      const namesIt = isSummary(record) || record.rowSource === "hook";
+      for (const rest of [`${sep}tool-results`, `${sep}subagents`, ...(namesIt ? [".jsonl"] : [])])
         text = text.replaceAll(from + inJson(rest), () => to + inJson(rest));
       isPrefixChanged ||= text !== original;
       record = parseJson(text);

@@ -94,10 +94,11 @@ function isBriefResult(record: Fields): boolean {
   return string(id ?? tool_use_id).startsWith(BRIEF_CALL);
 }
 
-/** A brief that the mod gave alone is a plain user record, known by its mark and by having come from a hook. */
-function isSummary(record: Fields): boolean {
+/** A brief that the mod gave alone is a plain record, known by its mark and by having come from a hook, or from no model. */
+export function isSummary(record: Fields): boolean {
   if (record.isCompactSummary || isBriefResult(record)) return true;
-  return record.rowSource === "hook" && textOf(fields(record.message).content).startsWith(BRIEF_MARK);
+  const { model, content } = fields(record.message);
+  return (record.rowSource === "hook" || model === "<synthetic>") && textOf(content).startsWith(BRIEF_MARK);
 }
 
 /** The brief in a summary. Where Claude Code took it for its own, its lead-in comes first. */
