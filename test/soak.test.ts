@@ -19,7 +19,7 @@ const AUTO_COMPACT = { threshold: "8k", target: "3k", model: "none" };
 /** V8 lets a heap swing by about this much before it collects in earnest. */
 const SLACK_MEGABYTES = 64;
 const OWN_FILES =
-  /^(archive\/(archive|index)\.db(-wal|-shm|-journal)?|bin\/evs|projects\.jsonl|(config|installed|route|fired-[\w-]+)\.json|sessions\/[\w-]+\/(lock|[a-z-]+\.jsonl?))$/;
+  /^(archive\/(archive|index)\.db(-wal|-shm|-journal)?|bin\/evs|projects\.jsonl|(config|installed|route|swept|fired-[\w-]+)\.json|sessions\/[\w-]+\/(lock|[a-z-]+\.jsonl?))$/;
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const quarters = <T>(values: T[]) =>
