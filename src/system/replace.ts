@@ -1,8 +1,17 @@
-import { chmodSync, chownSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, realpathSync, type Stats, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { syncFile, throughDraft } from "./draft.ts";
-import { unlessMissing, unlessUnwritable } from "./errors.ts";
+import { hasCode, unlessMissing } from "./errors.ts";
 import { makeFolder } from "./folder.ts";
+
+/** Only root may, and in a container the owner may have no id. */
+function giveTo(path: string, { uid, gid }: Stats): void {
+  try {
+    chownSync(path, uid, gid);
+  } catch (error) {
+    if (!hasCode(error, "EPERM", "EINVAL", "ENOTSUP")) throw error;
+  }
+}
 
 /** Replaces a file of the user's in one step, through any link, and keeps its mode and owner. Missing folders are made. */
 export function replaceFile(path: string, content: string | Buffer, mode?: number): void {
@@ -13,7 +22,8 @@ export function replaceFile(path: string, content: string | Buffer, mode?: numbe
   throughDraft(real, (draft) => {
     writeFileSync(draft, content, { mode: wanted === undefined ? 0o666 : 0o600 });
     syncFile(draft);
-    if (old) unlessUnwritable(() => chownSync(draft, old.uid, old.gid));
+    const made = statSync(draft);
+    if (old && (old.uid !== made.uid || old.gid !== made.gid)) giveTo(draft, old);
     if (wanted !== undefined) chmodSync(draft, wanted);
   });
 }
