@@ -1,13 +1,21 @@
-import { defineConfig } from "vitest/config";
+import { configDefaults, defineConfig, type TestUserConfig } from "vitest/config";
+import { skipsReporter } from "./test/support/skips.ts";
+
+const TIERS: Record<string, TestUserConfig> = {
+  // These need only Node. They share their modules, since loading those for each file takes as long as the tests.
+  unit: { include: ["src/**/*.test.ts"], isolate: false },
+  // These need a Temporal server, and the package in packages/temporal.
+  cluster: { include: ["test/cluster/*.{cluster,test}.ts"] },
+};
 
 export default defineConfig(({ mode }) => ({
   test: {
     include: ["src/**/*.test.ts", "test/**/*.test.ts"],
     setupFiles: ["test/support/setup.ts"],
+    reporters: [...configDefaults.reporters, skipsReporter],
     testTimeout: 180_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
-    // These need a Temporal server, and the package in packages/temporal.
-    ...(mode === "cluster" ? { include: ["test/cluster/*.{cluster,test}.ts"] } : {}),
+    ...TIERS[mode],
   },
 }));

@@ -1,6 +1,7 @@
 // Makes a checkout ready to run: installs what is missing, and builds if the source has changed.
-//   --force    build in any case
-//   --agents   also install the pinned Claude Code, Codex and pm2 that the tests drive
+//   --force      build in any case
+//   --no-build   only install
+//   --agents     also install the pinned Claude Code, Codex and pm2 that the tests drive
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -29,9 +30,11 @@ if (process.argv.includes("--agents")) {
   install(join(root, "test", "pm2"), "--ignore-scripts");
 }
 
-const { build, sourceHash } = await import("./build.mjs");
-const stamp = join(root, "dist", ".source-hash");
-if (process.argv.includes("--force") || read(stamp) !== sourceHash) {
-  await build();
-  writeFileSync(stamp, sourceHash);
+if (!process.argv.includes("--no-build")) {
+  const { build, sourceHash } = await import("./build.mjs");
+  const stamp = join(root, "dist", ".source-hash");
+  if (process.argv.includes("--force") || read(stamp) !== sourceHash) {
+    await build();
+    writeFileSync(stamp, sourceHash);
+  }
 }

@@ -17,6 +17,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { Database } from "../src/system/sqlite.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { seeded } from "./support/random.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
@@ -147,7 +148,7 @@ describe("evs does not compact, and says why,", () => {
     await hits("gearbox");
     const session = worked(2, Array.from({ length: 30_000 }, (_, n) => (n * 2654435761).toString(36)).join(" "));
     const full = (...args) =>
-      box.run("bash", ["-c", `ulimit -f ${statSync(archive).size / 1024}; exec node "$@"`, "-", EVS, ...args]);
+      box.run(needs("bash"), ["-c", `ulimit -f ${statSync(archive).size / 1024}; exec node "$@"`, "-", EVS, ...args]);
     expect(await full("compact", session.id, "--model", "none")).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/disk is full.* did not compact/),

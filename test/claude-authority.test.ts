@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { blocksOf, toolUse } from "./support/anthropic-messages.ts";
 import { parse } from "./support/briefs.ts";
 import { HIDES_REQUESTS, loadModFirst, setUp } from "./support/claude-live.ts";
+import { needsLoops } from "./support/loops.ts";
 import { sequence } from "./support/mock-anthropic.ts";
 import { EVS } from "./support/paths.ts";
 import { briefIn, conversationOf, rounds, say, wholeTextOf } from "./support/work.ts";
@@ -109,6 +110,7 @@ test.each(["compact", "handoff", "tick"])(
         ]),
       ),
     );
+    if (how === "tick") needsLoops();
     if (how === "tick") await box.evs(["loop", "init", RULE, "--", ...flags]);
     const turn = (...args) => (how === "tick" ? box.evs(["loop", "tick"]) : agent.print([...args, ...flags]));
     script([...planting, ...rounds(3, 4000), say("Done.")]);

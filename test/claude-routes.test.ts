@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { text, toolUse } from "./support/anthropic-messages.ts";
-import { HIDES_REQUESTS, loadModFirst, manage, mayManage, setUp } from "./support/claude-live.ts";
+import { HIDES_REQUESTS, loadModFirst, manage, setUp } from "./support/claude-live.ts";
 import { sequence } from "./support/mock-anthropic.ts";
 import { EVS } from "./support/paths.ts";
 import { THINKERS } from "./support/thinking-rules.ts";
@@ -161,7 +161,7 @@ describe("evs brings on no summary by the model", () => {
     await expectNone(await setUp(), ["--no-session-persistence"]);
   });
 
-  test.runIf(mayManage)("under an organisation's guard, and says so", async () => {
+  test("under an organisation's guard, and says so", async () => {
     const run = await setUp();
     manage(run.box);
     expect(await expectNone(run)).toContain("A policy keeps mods from compacting here");

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { frameOf } from "../src/system/zstd.ts";
 import { BOTH, CLAUDE, CODEX, FIRST, log, long, setUp } from "./support/cli.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { recordsIn } from "./support/transcripts.ts";
 import { ClaudeTranscript } from "./support/transcripts-claude.ts";
 import { CodexTranscript } from "./support/transcripts-codex.ts";
@@ -134,7 +135,7 @@ describe("files", () => {
     const { box, path, isUntouched } = setUp();
     const limit = Math.floor(statSync(path).size / 1024) + spare;
     expect(
-      await box.run("bash", ["-c", `ulimit -f ${limit}; exec node "$@"`, "-", EVS, "compact", path]),
+      await box.run(needs("bash"), ["-c", `ulimit -f ${limit}; exec node "$@"`, "-", EVS, "compact", path]),
     ).toMatchObject({
       code: 1,
       stderr: expect.stringContaining(`There is no room to add to ${path}`),

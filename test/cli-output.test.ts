@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { long, setUp } from "./support/cli.ts";
 import { EVS, REPO } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { ClaudeTranscript } from "./support/transcripts-claude.ts";
 
 describe("output", () => {
@@ -35,7 +36,14 @@ describe("output", () => {
 
   test("a reader that leaves early is no error", async () => {
     const { box, path } = setUp();
-    const outcome = await box.run("bash", ["-c", 'set -o pipefail; node "$@" | head -1', "-", EVS, "context", path]);
+    const outcome = await box.run(needs("bash"), [
+      "-c",
+      'set -o pipefail; node "$@" | head -1',
+      "-",
+      EVS,
+      "context",
+      path,
+    ]);
     expect(outcome).toMatchObject({ code: 0, stdout: "── #1 user ──\n", stderr: "" });
   });
 

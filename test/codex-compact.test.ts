@@ -1,11 +1,11 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { zstdCompressSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { frameOf } from "../src/system/zstd.ts";
 import { CODEX_MODELS, codex } from "./support/codex.ts";
 import { parseLines } from "./support/json-lines.ts";
 import { codeShell, say, shell, textOf, think } from "./support/openai-items.ts";
+import { needs, onPath } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { noisy } from "./support/work.ts";
 
@@ -117,8 +117,7 @@ test("archived and compressed rollouts are compacted where they lie", async () =
   await turn(["resume", id, "Second request."]);
 
   const [path] = agent.rollouts();
-  const compressed =
-    spawnSync("zstd", ["-c", path]).stdout ?? frameOf(readFileSync(path)) /* where zstd is not installed */;
+  const compressed = zstdCompressSync(readFileSync(path));
   writeFileSync(`${path}.zst`, compressed);
   rmSync(path);
   const { brief } = await compact(id);
@@ -127,6 +126,7 @@ test("archived and compressed rollouts are compacted where they lie", async () =
 });
 
 test("a thread that Codex holds open is left untouched, until Codex has been killed", async () => {
+  if (!onPath("flock")) needs("perl");
   const { box, agent, turn } = await setUp();
   const { id } = await turn([FIRST]);
   const arrived = new Promise((resolve) => agent.mock.setReply(() => new Promise(() => resolve())));

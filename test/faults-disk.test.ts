@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { beforeEach, describe, expect, test } from "vitest";
 import { allSessions } from "../src/transcript/resolve.ts";
 import { claude } from "./support/claude.ts";
 import {
@@ -18,10 +18,10 @@ import {
 import { sequence } from "./support/mock-anthropic.ts";
 import type { Scratch } from "./support/open-scratch.ts";
 import { EVS } from "./support/paths.ts";
+import { lacks, needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { rounds, say } from "./support/work.ts";
 
-const mayMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status === 0;
 const FREE_PAGES = process.env.EVS_KILLS === "all" ? Array.from({ length: 30 }, (_, at) => at * 2) : [0, 3, 24];
 
 const inNamespace = (box: Scratch, script: string, { args, input }: Deed) =>
@@ -62,7 +62,12 @@ const CLOSED = [
   { how: "a ~/.evs that it may not write", run: withoutPermission, cause: /no permission|cannot be written/ },
 ];
 
-describe.runIf(mayMount)("disks", () => {
+describe.runIf(process.platform === "linux")("disks", () => {
+  beforeEach(() => {
+    if (spawnSync(needs("unshare"), ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status !== 0)
+      lacks("user namespaces");
+  });
+
   test.each(WRITERS)(
     "$name for $agent says why it cannot write, loses nothing, and works once it can",
     async (writer) => {

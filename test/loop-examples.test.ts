@@ -3,12 +3,14 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { text, toolUse } from "./support/anthropic-messages.ts";
 import { claude } from "./support/claude.ts";
+import { needsLoops } from "./support/loops.ts";
 import { paste } from "./support/paste.ts";
 import { REPO } from "./support/paths.ts";
 import { scratch } from "./support/scratch.ts";
 
 /** An example in a scratch project, with the blocks of commands in its README. */
 function copyOf(name, { to = ".", agents = false } = {}) {
+  needsLoops();
   const box = scratch({ agents });
   cpSync(join(REPO, "examples", name), join(box.project, to), { recursive: true });
   const read = (path) => readFileSync(join(box.project, path), "utf8");

@@ -1,9 +1,11 @@
 // A worktree gets its own copy of the user's packages, which leads to its own code.
 import { expect, test } from "vitest";
 import { pushedRepository } from "./support/loops.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 
 async function setUp(script) {
+  if (script.startsWith("python3")) needs("python3");
   const box = scratch({ agents: false });
   const repo = await pushedRepository(box, "--worktree");
   await repo.sh(

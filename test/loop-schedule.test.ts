@@ -1,11 +1,12 @@
-import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Cron } from "croner";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { needsLoops } from "./support/loops.ts";
 import { paste } from "./support/paste.ts";
 import { EVS, REPO } from "./support/paths.ts";
+import { lacks, needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { until } from "./support/until.ts";
 
@@ -20,13 +21,6 @@ const PATTERNS = [
   "5 0 * JAN-MAR 5-7",
   "@weekly",
 ];
-
-/** The path of a system tool. Without it the test is skipped. */
-function tool(name, skip) {
-  const path = spawnSync("sh", ["-c", `command -v ${name}`], { env: { PATH: "/usr/bin:/bin:/usr/local/bin" } });
-  skip(path.status !== 0, `${name} is not installed`);
-  return String(path.stdout).trim();
-}
 
 /** A loop, an evs and a variable whose paths all need quoting, and a key that must stay out. */
 async function setUp(step = STEP, ...flags) {
@@ -120,11 +114,11 @@ test("what a scheduler cannot do exactly is refused", async () => {
 describe("cron", () => {
   const split = ({ files }) => /^((?:\S+ ){4}\S+) (.*)\n$/.exec(files[0].text).slice(1);
 
-  test("crontab accepts the lines", async ({ skip }) => {
-    const crontab = tool("crontab", skip);
+  test("crontab accepts the lines", async () => {
+    const crontab = needs("crontab");
     const { box, schedule } = await setUp();
     const usage = await box.run(crontab, ["-?"]);
-    skip(!/-n\s.*dry run/.test(usage.stderr), "this crontab has no dry run");
+    if (!/-n\s.*dry run/.test(usage.stderr)) lacks("crontab -n");
     const whens = [
       ...["1m", "15m", "6h", "1w"].map((time) => ["--every", time]),
       ...PATTERNS.map((p) => ["--cron", p]),
@@ -157,6 +151,7 @@ describe("cron", () => {
   });
 
   test("the command ticks in an empty environment, and a second start leaves a long tick alone", async () => {
+    needsLoops();
     const { box, schedule, read, outcomes } = await setUp(`${STEP}; until [ -e ~/go ]; do sleep 0.1; done`);
     const definition = await schedule("cron");
     const [, command] = split(definition);
@@ -174,8 +169,8 @@ describe("cron", () => {
 });
 
 describe("systemd", () => {
-  test("the advice saves two units, which systemd accepts and reads as they were meant", async ({ skip }) => {
-    const analyze = tool("systemd-analyze", skip);
+  test("the advice saves two units, which systemd accepts and reads as they were meant", async () => {
+    const analyze = needs("systemd-analyze");
     const { box, root, evs, schedule } = await setUp();
     const { files, on } = await schedule("systemd", "--every", "90m");
     expect(await paste(box, on.slice(0, 2).join("\n"), root)).toMatchObject({ code: 0 });
@@ -207,8 +202,8 @@ describe("systemd", () => {
     ]);
   });
 
-  test("systemd works out the same times from a pattern as evs loop run", async ({ skip }) => {
-    const analyze = tool("systemd-analyze", skip);
+  test("systemd works out the same times from a pattern as evs loop run", async () => {
+    const analyze = needs("systemd-analyze");
     const { box, schedule } = await setUp();
     for (const pattern of [...PATTERNS, "*/20 * * * * *", "0 0 13 * +FRI"]) {
       const { files } = await schedule("systemd", "--cron", pattern);
@@ -222,8 +217,8 @@ describe("systemd", () => {
   });
 });
 
-test("a plist parser reads launchd's definition as it was meant", async ({ skip }) => {
-  const python = tool("python3", skip);
+test("a plist parser reads launchd's definition as it was meant", async () => {
+  const python = needs("python3");
   const { box, root, evs, schedule } = await setUp();
   const parsed = async (...when) => {
     const input = (await schedule("launchd", ...when)).files[0].text;
@@ -246,6 +241,7 @@ test("a plist parser reads launchd's definition as it was meant", async ({ skip 
 
 describe("pm2", () => {
   async function underPm2(...init) {
+    needsLoops();
     const loop = await setUp(...init);
     const { box, schedule } = loop;
     // The last two keep pm2 from asking its makers for a newer version.

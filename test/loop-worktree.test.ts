@@ -6,6 +6,7 @@ import { toolUse } from "./support/anthropic-messages.ts";
 import { claude } from "./support/claude.ts";
 import { PAUSE, pushedRepository } from "./support/loops.ts";
 import { sequence } from "./support/mock-anthropic.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { say } from "./support/work.ts";
 
@@ -163,6 +164,7 @@ test("ignored files come by .worktreeinclude, --setup runs once, and neither is 
 });
 
 test("a Node project and a Python one need no flag, and a step harms neither's packages", async () => {
+  needs("python3");
   const { box, init, loop, sh } = await setUp();
   box.write("package.json", JSON.stringify({ scripts: { test: "node t.js && .venv/bin/python t.py" } }));
   box.write("t.js", 'require("dep");');

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { isRunning } from "../src/system/processes.ts";
 import { MODES, repository } from "./support/loops.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { until } from "./support/until.ts";
 
@@ -316,6 +317,7 @@ describe.each(MODES)("%s", (mode) => {
   });
 
   test("a step's processes die with its driver, also those in a group of their own, and its work is kept", async () => {
+    needs("setsid");
     const step =
       "[ -e found ] && exit; echo half > found; echo I found it.; (trap '' TERM; exec sleep 600) & echo $! > ../pids; setsid sleep 600 & echo $! $$ >> ../pids; touch ../in; wait";
     const { loop, start, has, read, git, ticks } = await setUp("--step", step);

@@ -9,6 +9,7 @@ import { compacting, RULE, workedSession } from "./support/mishaps.ts";
 import type { Scratch } from "./support/open-scratch.ts";
 import * as openai from "./support/openai-items.ts";
 import { REPO } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
 import { until } from "./support/until.ts";
@@ -34,9 +35,9 @@ describe.runIf(process.platform === "linux")("as on macOS,", () => {
     const box = scratch({ agents: false });
     const { id } = workedSession(box, "codex");
     const lock = box.write(join(box.home, ".codex/thread-writer-locks", `${id}.lock`), "");
-    const holder = box.start("flock", ["--no-fork", lock, "sh", "-c", "echo held; exec sleep 600"]);
+    const holder = box.start(needs("flock"), ["--no-fork", lock, "sh", "-c", "echo held; exec sleep 600"]);
     await until(() => holder.output.stdout);
-    symlinkSync("/usr/bin/perl", join(box.root, "bin/perl"));
+    symlinkSync(needs("perl"), join(box.root, "bin/perl"));
     const compact = () => box.evs(compacting(id), { env: { PATH: join(box.root, "bin") } });
     expect(await compact()).toMatchObject({ code: 1, stderr: expect.stringContaining("open in Codex") });
     holder.kill();
@@ -45,6 +46,7 @@ describe.runIf(process.platform === "linux")("as on macOS,", () => {
   });
 
   test("without /proc, the supervisor finds and compacts a thread, and is told from a later process with its id", async () => {
+    needs("lsof");
     const box = scratch();
     box.writeConfig({ codex: { autoCompact: { threshold: "8k", target: "3k", model: "none" } } });
     const agent = await codex(box);

@@ -5,6 +5,7 @@ import { familyOf, mayHaveStartedWith } from "../src/system/processes.ts";
 import { claude } from "./support/claude.ts";
 import { compacting, workedSession } from "./support/mishaps.ts";
 import { REPO } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { until } from "./support/until.ts";
 
@@ -15,6 +16,7 @@ test.each([
   ["one without the variable", "sleep 600 & wait", false],
   ["an unseen one under one without the variable", "sh -c 'env -i sleep 600 & wait' & wait", false],
 ])("whether a process may have started a job: %s", async (_name, script, isJob) => {
+  needs("ps");
   const { pid } = scratch({ agents: false }).start("sh", ["-c", script]).child;
   await until(() => familyOf(pid).some(({ command }) => command === "sleep 600"));
   expect(mayHaveStartedWith(familyOf(pid), "JOB")).toBe(isJob);
@@ -24,7 +26,9 @@ test("as on macOS, a dead Claude Code is told from a later process with its id, 
   const box = scratch({ agents: false });
   const { id } = workedSession(box, "claude");
   const { pid } = box.start("sleep", ["600"]).child;
-  const { stdout } = await box.run("ps", ["-o", "lstart=", "-p", String(pid)], { env: { TZ: "UTC", LC_ALL: "C" } });
+  const { stdout } = await box.run(needs("ps"), ["-o", "lstart=", "-p", String(pid)], {
+    env: { TZ: "UTC", LC_ALL: "C" },
+  });
   const env = { TZ: "Asia/Tokyo", NODE_OPTIONS: `--require ${join(REPO, "test/support/pose.cjs")}` };
   const compact = (procStart: string) => {
     box.write(join(box.home, `.claude/sessions/${pid}.json`), JSON.stringify({ pid, sessionId: id, procStart }));

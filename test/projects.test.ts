@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { repository } from "./support/loops.ts";
+import { initRepository } from "./support/loops.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
 
@@ -12,7 +12,7 @@ const NOTHING = { isFound: false, isKept: false, isListed: false, isLast: false 
 
 async function setUp() {
   const box = scratch({ agents: false });
-  await repository(box);
+  await initRepository(box);
   const at = (name) => join(box.root, name);
   const git = async (cwd, ...args) => expect(await box.run("git", args, { cwd })).toMatchObject({ code: 0 });
   const init = async (cwd, remote?) => {

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { search } from "../src/recall/search.ts";
 import { withLibrary } from "../src/transcript/archived/library.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
 import { terminal } from "./support/terminal.ts";
@@ -214,7 +215,7 @@ test("a terminal gets matches highlighted, and no control character from a trans
   session.t.prompt("before \u001b[2J\u001b]0;title\u0007 gearbox");
   session.save();
   const command = `node ${EVS} search gearbox && node ${EVS} show last 1`;
-  const tui = await terminal(box, "script", ["-qec", command, join(box.root, "typescript")]);
+  const tui = await terminal(box, needs("script"), ["-qec", command, join(box.root, "typescript")]);
   expect(await tui.exited()).toBe(0);
   expect((await tui.screen()).match(/before \\u001b\[2J\\u001b\]0;title\\u0007 gearbox/g)).toHaveLength(2);
   expect(readFileSync(join(box.root, "typescript"), "utf8")).toContain("\u001b[1;33mgearbox\u001b[0m");

@@ -5,10 +5,11 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { text as textOf } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
+import type { Browser } from "playwright-core";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { writeSession } from "../examples/synthetic.mjs";
 import { launchChromium } from "./support/browser.ts";
-import { repository } from "./support/loops.ts";
+import { needsLoops, repository } from "./support/loops.ts";
 import { REPO } from "./support/paths.ts";
 import { png } from "./support/png.ts";
 import { scratch } from "./support/scratch.ts";
@@ -18,11 +19,12 @@ import { until } from "./support/until.ts";
 
 const MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b id="planted">bold</b>';
 
-const browser = await launchChromium();
-afterAll(() => browser.close());
+let browser: Browser | undefined;
+afterAll(() => browser?.close());
 
 /** A tab that fails the test on any error, breach of the policy or request to another place. */
 async function visit(url, path = "", options = {}) {
+  browser ??= await launchChromium();
   const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, ...options });
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
@@ -171,6 +173,7 @@ describe("in a browser", () => {
     session.t.reply(MARKUP);
     session.save();
     await box.evs(["compact", session.id, "--to", "4k", "--model", "none"]);
+    needsLoops();
     await box.evs(["loop", "init", MARKUP, "--step", `echo '${MARKUP}'`]);
     await box.evs(["loop", "tick"]);
     const url = await studio(box);

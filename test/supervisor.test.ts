@@ -11,6 +11,7 @@ import { briefsIn, inputOf, shellFor } from "./support/codex-work.ts";
 import { sequence } from "./support/mock-anthropic.ts";
 import * as openai from "./support/openai-items.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { terminal } from "./support/terminal.ts";
 import { until } from "./support/until.ts";
@@ -22,6 +23,7 @@ const AUTO_COMPACT = { threshold: "12k", target: "4k", model: "none" };
 const PATIENCE_MS = 4500;
 
 function common() {
+  needs("ps");
   const box = scratch();
   box.writeConfig({ claude: { autoCompact: AUTO_COMPACT }, codex: { autoCompact: AUTO_COMPACT } });
   const events = () => {

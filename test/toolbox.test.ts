@@ -5,6 +5,7 @@ import { claude } from "./support/claude.ts";
 import { codex } from "./support/codex.ts";
 import type { Scratch } from "./support/open-scratch.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
 import { terminal } from "./support/terminal.ts";
@@ -198,7 +199,10 @@ describe("in a shell", () => {
     await json(box, "pin", "my work", id);
     link(box);
     box.write("saved.jsonl", "");
-    const bash = await terminal(box, "bash", ["--rcfile", box.write("rc", 'PS1="> "; eval "$(evs completion bash)"')]);
+    const bash = await terminal(box, needs("bash"), [
+      "--rcfile",
+      box.write("rc", 'PS1="> "; eval "$(evs completion bash)"'),
+    ]);
     await bash.waitFor(/^>/m);
     for (const [typed, completed] of [
       ["ana", "analyze"],

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { createServer } from "node:tls";
 import { describe, expect, test } from "vitest";
+import { needs } from "../support/programs.ts";
 import { GATED, server, setUp, stepping } from "./shared-server.ts";
 
 describe("a worker refuses", () => {
@@ -76,7 +77,7 @@ test("deploy and a worker reach a server that asks for a client certificate", as
     "-addext",
     one,
   ]);
-  await box.run("openssl", [
+  await box.run(needs("openssl"), [
     "req",
     "-x509",
     "-newkey",

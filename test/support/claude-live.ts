@@ -4,6 +4,7 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { type ClaudeOptions, claude } from "./claude.ts";
 import type { Scratch } from "./open-scratch.ts";
+import { lacks, needs } from "./programs.ts";
 import { scratch } from "./scratch.ts";
 import type { Terminal } from "./terminal.ts";
 import { until } from "./until.ts";
@@ -41,10 +42,11 @@ export const HIDES_REQUESTS = `on("http.fetch", async ($, { url, init }) => ({
 }));`;
 
 const OVERLAY = (folder: string) => `mount -t overlay overlay -o lowerdir=${folder}:/etc /etc`;
-export const mayManage = spawnSync("unshare", ["-rm", "sh", "-c", OVERLAY("/usr")]).status === 0;
 
 /** Gives Claude Code managed settings, in a mount namespace of its own. It then loads its guard for organisations. */
 export function manage(box: Scratch): void {
+  if (spawnSync(needs("unshare"), ["-rm", "sh", "-c", OVERLAY("/usr")]).status !== 0)
+    lacks("overlays in user namespaces");
   box.write(join(box.root, "etc/claude-code/managed-settings.json"), JSON.stringify({ cleanupPeriodDays: 40 }));
   startThrough(box, `unshare -rm sh -c '${OVERLAY(join(box.root, "etc"))} && exec claude "$@"' - "$@"`);
 }

@@ -6,6 +6,7 @@ import { commandLine, type Via } from "./launch.ts";
 import { type MockAnthropic, type MockAnthropicOptions, startMockAnthropic } from "./mock-anthropic.ts";
 import type { RunOptions, Scratch, StartOptions } from "./open-scratch.ts";
 import type { Outcome } from "./process-groups.ts";
+import { needs } from "./programs.ts";
 import { type Terminal, type TerminalOptions, terminal } from "./terminal.ts";
 
 export interface ClaudeOptions extends MockAnthropicOptions {
@@ -69,6 +70,7 @@ export async function claude(box: Scratch, { settings, ...mockOptions }: ClaudeO
       return claudeStream(box.start(...commandLine("claude", [...STREAM_FLAGS, ...args], options), options));
     },
     async tui(args = [], options = {}) {
+      if (options.via === "evs") needs("ps");
       const tui = await terminal(box, ...commandLine("claude", args, options), options);
       await tui.waitFor(/─\s*\n❯/);
       return tui;

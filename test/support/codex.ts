@@ -4,6 +4,7 @@ import { commandLine, type Via } from "./launch.ts";
 import { type MockOpenAI, type MockOpenAIOptions, startMockOpenAI } from "./mock-openai.ts";
 import type { RunOptions, Scratch } from "./open-scratch.ts";
 import type { Outcome } from "./process-groups.ts";
+import { needs } from "./programs.ts";
 import { type Terminal, type TerminalOptions, terminal } from "./terminal.ts";
 
 /** One model for each tool style: direct calls, and code mode. */
@@ -72,6 +73,7 @@ export async function codex(box: Scratch, options: CodexOptions = {}): Promise<C
       };
     },
     async tui(args = [], terminalOptions = {}) {
+      if (terminalOptions.via === "evs") needs("ps");
       const tui = await terminal(box, ...commandLine("codex", args, terminalOptions), terminalOptions);
       // The input box is drawn while the session still loads; the footer's model name comes after.
       await tui.waitFor(/^\s*gpt-\S+ .*·/im);

@@ -2,18 +2,32 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Folder } from "../../src/loop/state/folder.ts";
 import type { Scratch } from "./open-scratch.ts";
+import { needs } from "./programs.ts";
 import { until } from "./until.ts";
 
 const environmentOf = ({ home, project }: Scratch) => ({ home, cwd: project, variables: {}, now: () => new Date() });
 
-/** A scratch project as a repository with one commit, and ways to look at its loop. */
-export async function repository(box: Scratch) {
+/** evs follows and ends the processes of a tick with these. */
+export function needsLoops(): void {
+  needs("ps");
+  needs("awk");
+}
+
+/** Makes a scratch project a repository with one commit, and gives a way to run git in it. */
+export async function initRepository(box: Scratch) {
   const git = async (...args: string[]) => (await box.run("git", args)).stdout.trim();
   await git("init", "--quiet", "--initial-branch=main");
   box.write(join(box.home, ".gitconfig"), "[user]\nname = test\nemail = test@example.com\n");
   box.write("README.md", "A project.\n");
   await git("add", ".");
   await git("commit", "--quiet", "-m", "Start");
+  return git;
+}
+
+/** A scratch project as a repository with one commit, and ways to look at its loop. */
+export async function repository(box: Scratch) {
+  needsLoops();
+  const git = await initRepository(box);
   const read = (path: string) => readFileSync(join(box.project, path), "utf8");
   return {
     git,

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { AGENTS_BIN, EVS } from "./paths.ts";
 import { type Outcome, type Started, startGroup } from "./process-groups.ts";
+import { SYSTEM_FOLDERS } from "./programs.ts";
 
 export interface StartOptions {
   /** Laid over the scratch's environment. `undefined` removes a variable. */
@@ -41,7 +42,6 @@ export interface Scratch {
   close(): Promise<void>;
 }
 
-const SYSTEM_FOLDERS = ["/usr/bin", "/bin", "/usr/sbin", "/sbin"];
 /** Only root can listen on port 1, so whatever is sent through this proxy is refused at once. */
 const DEAD_PROXY = "http://127.0.0.1:1";
 

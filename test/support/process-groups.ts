@@ -1,4 +1,5 @@
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 
 export interface Outcome {
   code: number | null;
@@ -53,16 +54,39 @@ export function startGroup(
 
 /** A group and those that its descendants lead: agents and tmux give each command a group of its own. */
 function groupsUnder(group: number): Set<number> {
-  const table = execFileSync("ps", ["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="], { encoding: "utf8" })
-    .trim()
-    .split("\n")
-    .map((line) => line.trim().split(/\s+/).map(Number) as [pid: number, parent: number, group: number]);
+  const table = existsSync("/proc/self/stat") ? tableFromProc() : tableFromPs();
   const groups = new Set([group]);
   for (const id of groups) {
     const members = new Set(table.filter((row) => row[2] === id).map(([pid]) => pid));
     for (const [, parent, childGroup] of table) if (members.has(parent)) groups.add(childGroup);
   }
   return groups;
+}
+
+type Row = [pid: number, parent: number, group: number];
+
+/** A bare Linux has no `ps`. */
+function tableFromProc(): Row[] {
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid): Row[] => {
+      try {
+        const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+        const [_state, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+        return [[Number(pid), Number(parent), Number(group)]];
+      } catch (error) {
+        // It has ended meanwhile, or is another user's.
+        if (["ENOENT", "ESRCH", "EACCES", "EPERM"].includes((error as NodeJS.ErrnoException).code ?? "")) return [];
+        throw error;
+      }
+    });
+}
+
+function tableFromPs(): Row[] {
+  return execFileSync("ps", ["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="], { encoding: "utf8" })
+    .trim()
+    .split("\n")
+    .map((line) => line.trim().split(/\s+/).map(Number) as Row);
 }
 
 /** Returns whether the group still exists. */

@@ -1,4 +1,7 @@
-import { expect } from "vitest";
+import { expect, TestRunner } from "vitest";
+import { skipWith } from "./programs.ts";
+
+skipWith((note) => TestRunner.getCurrentTest()?.context.skip(note));
 
 // Any two promises are equal, so a comparison that reaches one could never fail.
 expect.addEqualityTesters([

@@ -1,7 +1,8 @@
 import { existsSync, mkdtempSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Scratch, StartOptions } from "./open-scratch.ts";
+import { lacks, onPath } from "./programs.ts";
 import { until } from "./until.ts";
 
 export interface TerminalOptions extends StartOptions {
@@ -40,7 +41,7 @@ export async function terminal(
   args: readonly string[] = [],
   { columns = 130, rows = 45, ...options }: TerminalOptions = {},
 ): Promise<Terminal> {
-  const binary = findTmux();
+  const binary = onPath("tmux") ?? lacks("tmux");
   const folder = mkdtempSync(join(box.root, "t"));
   const socket = join(folder, "s");
   const status = join(folder, "status");
@@ -99,12 +100,4 @@ export async function terminal(
 function paneScript(argv: readonly string[], statusFile: string): string {
   const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
   return `trap : INT\n${argv.map(quote).join(" ")}\necho $? > ${quote(statusFile)}\nexec sleep 3600\n`;
-}
-
-/** The scratch's PATH leaves out package managers' folders, so look on the test runner's. */
-function findTmux(): string {
-  const folders = process.env.PATH?.split(delimiter) ?? [];
-  const found = folders.map((folder) => join(folder, "tmux")).find(existsSync);
-  if (!found) throw new Error("Terminal tests need tmux 3.2 or later on PATH.");
-  return found;
 }

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { scratch } from "../../test/support/scratch.ts";
-import { parseArguments } from "./arguments.ts";
-import { driverNamed } from "./registry.ts";
+import { parseArguments } from "../src/agents/arguments.ts";
+import { driverNamed } from "../src/agents/registry.ts";
+import { scratch } from "./support/scratch.ts";
 
 const words = (line) => line.match(/"[^"]*"|\S+/g)?.map((word) => word.replaceAll('"', "")) ?? [];
 
