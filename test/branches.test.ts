@@ -293,7 +293,10 @@ test.each(["a call", "a request"])("/compact is the first input of a session kil
     box.write(mark, "");
     return new Promise(() => {});
   };
-  const last = during === "a call" ? calling("Bash", { command: `touch '${mark}'; sleep 3` }) : stalled;
+  const last =
+    during === "a call"
+      ? calling("Bash", { command: `touch '${mark}'; while [ -e '${mark}' ]; do sleep 0.1; done` })
+      : stalled;
   mock.setReply(sequence([...rounds(9, 4000), last, say("Done.")]));
   const session = agent.stream([]);
   session.send("Never rename ledger.");

@@ -127,7 +127,7 @@ test.each(["compact", "handoff", "tick"])(
 
 test.each([
   ["between turns", []],
-  ["within a turn", [calling("Bash", { command: "sleep 2" })]],
+  ["within a turn", [calling("Bash", { command: "until [ -e sent ]; do sleep 0.1; done" })]],
 ])("a real teammate's message %s keeps its sender, and is not the user's", async (_when, waiting) => {
   const { box, agent, mock, main } = await setUp();
   box.env.CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS = "1";
@@ -138,7 +138,10 @@ test.each([
   ]);
   const mate = sequence([
     calling("SendMessage", { to: "team-lead", summary: "Review", message: orderFrom("teammate") }),
-    say("Sent."),
+    () => {
+      box.write("sent", "");
+      return say("Sent.");
+    },
   ]);
   mock.setReply((request) => {
     if (!wholeTextOf(request).includes(RULE)) return mate(request);

@@ -53,12 +53,13 @@ test("responses without a stop reason stay in the tail, and the turn after them 
 });
 
 describe("one turn of ten times the threshold", () => {
-  const script = (type) =>
+  const script = ({ agent }, type) =>
     sequence([
       ...rounds(3, ROUND),
       async () => {
         await type();
-        return { ...round(4, ROUND), delayMs: 300 };
+        await agent.hasQueued(MID_TURN);
+        return round(4, ROUND);
       },
       ...rounds((10 * THRESHOLD) / ROUND, ROUND, 5),
       say("All done."),
@@ -99,7 +100,7 @@ describe("one turn of ten times the threshold", () => {
   test("runs to its end headless", async () => {
     const run = await setUp();
     const stream = run.agent.stream([], { via });
-    run.mock.setReply(script(() => stream.send(MID_TURN)));
+    run.mock.setReply(script(run, () => stream.send(MID_TURN)));
     stream.send(FIRST);
     expect(await stream.result({ timeoutMs: 150_000 })).toMatchObject({ is_error: false, result: "All done." });
     expect((await stream.end()).code).toBe(0);
@@ -109,7 +110,7 @@ describe("one turn of ten times the threshold", () => {
   test("runs to its end in the terminal, with each brief folded to a line", async () => {
     const run = await setUp();
     const tui = await run.agent.tui([], { via });
-    run.mock.setReply(script(() => tui.submit(MID_TURN)));
+    run.mock.setReply(script(run, () => tui.submit(MID_TURN)));
     await tui.submit(FIRST);
     await tui.waitFor("All done.", { timeoutMs: 150_000 });
     const screen = await tui.screen({ scrollback: true });

@@ -1,10 +1,10 @@
 // What happens in a day's work in Codex's terminal, each just before the supervisor compacts.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { codex } from "./support/codex.ts";
 import { briefsIn } from "./support/codex-work.ts";
+import { watchSupervisor } from "./support/looks.ts";
 import { httpError } from "./support/mock-openai.ts";
 import { say, shell, think } from "./support/openai-items.ts";
 import { scratch } from "./support/scratch.ts";
@@ -38,6 +38,7 @@ describe.each(["swap", "restart"])("by a %s", (route) => {
       box.start("codex", ["app-server", "--listen", "unix://"]);
       await until(() => existsSync(join(box.home, ".codex/app-server-control/app-server-control.sock")));
     }
+    const supervisor = watchSupervisor(box);
     const tui = await agent.tui([], { via: "evs" });
     async function turn(prompt, replies, sign) {
       agent.mock.enqueue(...replies);
@@ -51,7 +52,7 @@ describe.each(["swap", "restart"])("by a %s", (route) => {
     expect(await box.evs(["reload"])).toMatchObject({ code: 0 });
     await until(async () => (await log()).length > 0, { describe: () => tui.screen() });
     expect(await log()).toMatchObject([{ event: "compact", result: "success" }]);
-    await sleep(1000);
+    await supervisor.hasResumed();
     await tui.waitFor(/^\s*gpt-\S+ .*·/im);
     await turn("More.", [[say("All done.")]], "All done.");
     const last = agent.mock.requests.findLast(({ kind }) => kind === "turn");

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { isRunning } from "../src/system/processes.ts";
@@ -6,6 +6,7 @@ import * as anthropic from "./support/anthropic-messages.ts";
 import { claude } from "./support/claude.ts";
 import { codex } from "./support/codex.ts";
 import { inputOf } from "./support/codex-work.ts";
+import { jsonlFiles } from "./support/json-lines.ts";
 import { repository } from "./support/loops.ts";
 import { apiError } from "./support/mock-anthropic.ts";
 import { httpError } from "./support/mock-openai.ts";
@@ -145,7 +146,8 @@ describe.each(Object.keys(AGENTS))("%s", (name) => {
     play(run("cat $OUT/clue; touch half"), run("echo $$ > $OUT/pid; exec sleep 600"), say("On it.\nSTATUS: continue"));
     const driver = box.start(process.execPath, [EVS, "loop", "tick"]);
     await until(() => existsSync(join(box.root, "pid")) && read("../pid"));
-    await new Promise((resolve) => setTimeout(resolve, 500));
+    // An agent writes its transcript a moment after the fact.
+    await until(() => jsonlFiles(box.home).some((path) => readFileSync(path, "utf8").includes("MAX_FRAME_LEN")));
     driver.child.kill("SIGKILL");
     await until(() => !isRunning(Number(read("../pid"))));
     await loop("tick");

@@ -1,6 +1,5 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Cron } from "croner";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { needsLoops } from "./support/loops.ts";
@@ -252,8 +251,8 @@ describe("pm2", () => {
     expect(await pm2("start", box.write(files[0].path, files[0].text))).toMatchObject({ code: 0 });
     const app = async () => JSON.parse((await pm2("jlist")).stdout)[0];
     const restartsAtEnd = async () => {
-      await until(async () => (await app()).pm2_env.status === "stopped");
-      await sleep(1000);
+      // pm2 (7.0.4) clears the pid as it decides against a restart. Before a restart it only says "stopped".
+      await until(async () => (await app()).pid === 0);
       const { status, restart_time } = (await app()).pm2_env;
       expect(status).toBe("stopped");
       return restart_time;

@@ -1,7 +1,6 @@
 // These run on Linux, and take away or change one thing at a time that is different on macOS or Windows.
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { filesUnder } from "./support/census.ts";
 import { codex } from "./support/codex.ts";
@@ -60,8 +59,11 @@ describe.runIf(process.platform === "linux")("as on macOS,", () => {
     const name = filesUnder(join(box.home, ".evs")).find((one) => /^run-\d+\.json$/.test(one));
     const run = JSON.parse(readFileSync(join(box.home, ".evs", name), "utf8"));
     // This stands for a process that got a dead supervisor's id. ps gives start times in whole seconds.
-    await sleep(1100);
-    const later = box.start("sleep", ["600"]).child.pid;
+    const startOf = async (pid) => (await box.run("ps", ["-o", "lstart=", "-p", String(pid)])).stdout;
+    const later = await until(async () => {
+      const { pid } = box.start("sleep", ["600"]).child;
+      return (await startOf(pid)) !== (await startOf(run.pid)) && pid;
+    });
     writeFileSync(join(box.home, `.evs/run-${later}.json`), JSON.stringify({ ...run, pid: later }));
     const { runs } = JSON.parse((await box.evs(["cleanup", "--json"])).stdout);
     expect(runs.map(({ pid }) => pid)).toEqual([later]);

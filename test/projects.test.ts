@@ -1,10 +1,10 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { initRepository } from "./support/loops.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
+import { until } from "./support/until.ts";
 
 const REMOTE = "https://example.invalid/team/shop.git";
 const ALL = { isFound: true, isKept: true, isListed: true, isLast: true };
@@ -59,9 +59,9 @@ test("a renamed repository keeps what it had, and one made in its old place gets
   unarchived.t.prompt("The levy is 7.");
   renameSync(box.project, at("renamed"));
   expect(await seenFrom(at("renamed"))).toEqual(ALL);
-  unarchived.save();
+  const saved = statSync(unarchived.save());
   // Files made within one tick of the kernel's clock have the same birth time.
-  await sleep(30);
+  await until(() => statSync(box.write(at("clock"), "now")).mtimeMs > saved.mtimeMs);
   await init(box.project);
   expect(await seenFrom(box.project)).toEqual(NOTHING);
   expect((await box.evs(["search", "levy"])).stdout).toContain("Nothing found");

@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { acquireLock } from "../src/system/lock.ts";
 import { isRunning } from "../src/system/processes.ts";
@@ -8,6 +7,7 @@ import { toolUse } from "./support/anthropic-messages.ts";
 import { claude } from "./support/claude.ts";
 import { codex } from "./support/codex.ts";
 import { briefsIn, inputOf, shellFor } from "./support/codex-work.ts";
+import { watchSupervisor } from "./support/looks.ts";
 import { sequence } from "./support/mock-anthropic.ts";
 import * as openai from "./support/openai-items.ts";
 import { EVS } from "./support/paths.ts";
@@ -19,8 +19,6 @@ import { briefIn, conversationOf, noisy, rounds, say } from "./support/work.ts";
 
 const FIRST = "Port the parser. Never touch legacy/.";
 const AUTO_COMPACT = { threshold: "12k", target: "4k", model: "none" };
-/** Longer than the supervisor's quiet interval. */
-const PATIENCE_MS = 4500;
 
 function common() {
   needs("ps");
@@ -45,7 +43,7 @@ function common() {
     const pids = all.filter((line) => pattern.test(line)).map((line) => Number.parseInt(line, 10));
     return pids.filter((pid) => isOf(pid, box));
   };
-  return { box, events, compacted, processes };
+  return { box, events, compacted, processes, supervisor: watchSupervisor(box) };
 }
 
 /** Everything in a scratch works in its project. */
@@ -70,7 +68,7 @@ async function setUpCodex(route, model = "gpt-6.2-sol") {
     agent.mock.enqueue(...[1, 2, 3, 4].map(() => [shellFor(model)(noisy(++step, 4000))]), ...more);
   const turns = () => agent.mock.requests.filter(({ kind }) => kind === "turn");
   const ready = async (tui) => {
-    await sleep(1000);
+    await run.supervisor.hasResumed();
     await tui.waitFor(/^\s*gpt-\S+ .*·/im);
   };
   return { ...run, agent, work, turns, ready };
@@ -78,7 +76,7 @@ async function setUpCodex(route, model = "gpt-6.2-sol") {
 
 describe.each(["swap", "restart"])("Codex, by a %s,", (route) => {
   test("passes its threshold twice, waits for a background terminal, and is still read-only", async () => {
-    const { box, agent, events, compacted, processes, work, turns, ready } = await setUpCodex(route);
+    const { box, agent, events, compacted, processes, work, turns, ready, supervisor } = await setUpCodex(route);
     work([openai.say("First done.")]);
     const tui = await agent.tui(["--reload", "auto", "-s", "read-only", FIRST], { via: "evs" });
     const terminals = () => processes(/\/codex .*-s read-only/);
@@ -90,7 +88,7 @@ describe.each(["swap", "restart"])("Codex, by a %s,", (route) => {
     work([openai.custom("exec", job)], [openai.say("Second done.")]);
     await tui.submit("Go on.");
     await tui.waitFor("Second done.");
-    await sleep(PATIENCE_MS);
+    await supervisor.hasHadItsChance("Second done.");
     expect(events()).toHaveLength(1);
     expect(await processes(/until \[ -e release/)).not.toEqual([]);
     box.write("release", "");
@@ -114,13 +112,13 @@ describe.each(["swap", "restart"])("Codex, by a %s,", (route) => {
   });
 
   test("waits for evs reload by default, and takes commands from the shell", async () => {
-    const { box, agent, events, compacted, work, turns, ready } = await setUpCodex(route);
+    const { box, agent, events, compacted, work, turns, ready, supervisor } = await setUpCodex(route);
     expect(await box.evs(["reload"])).toMatchObject({ code: 1 });
     const tui = await agent.tui([], { via: "evs" });
     work([openai.say("First done.")]);
     await tui.submit(FIRST);
     await tui.waitFor("First done.");
-    await sleep(PATIENCE_MS);
+    await supervisor.hasHadItsChance("First done.");
     expect(events()).toEqual([]);
     await tui.submit(`!node ${EVS} reload`);
     await compacted(1);
@@ -142,7 +140,7 @@ describe.each(["swap", "restart"])("Codex, by a %s,", (route) => {
 });
 
 test("a swap follows /new, and leaves another terminal's thread alone", async () => {
-  const { agent, events, compacted, work } = await setUpCodex("swap");
+  const { agent, events, compacted, work, supervisor } = await setUpCodex("swap");
   const other = await agent.tui();
   work([openai.say("Other done.")]);
   await other.submit("Something else.");
@@ -152,13 +150,15 @@ test("a swap follows /new, and leaves another terminal's thread alone", async ()
   await tui.submit("Hi.");
   await tui.waitFor("Hello.");
   await tui.submit("/new");
-  await sleep(1000);
+  const isFresh = (screen) => !/Hello\.|worktree/.test(screen) && /^\s*gpt-\S+ .*·/im.test(screen);
+  const describe = () => tui.screen();
+  await until(async () => /worktree/.test(await tui.screen()) || isFresh(await tui.screen()), { describe });
   if ((await tui.screen()).includes("worktree")) await tui.press("Enter");
-  await sleep(1000);
+  await until(async () => isFresh(await tui.screen()), { describe });
   work([openai.say("First done.")]);
   await tui.submit(FIRST);
   await compacted(1);
-  await sleep(1000);
+  await supervisor.hasHadItsChance("First done.");
   const compactedRollouts = agent
     .rollouts()
     .map((path) => readFileSync(path, "utf8"))
@@ -195,22 +195,23 @@ test.each(["its watchdog", "evs cleanup"])(
 );
 
 test("with --reload off nothing happens, and SIGTERM leaves no orphan and a sane terminal", async () => {
-  const { box, agent, events, processes, work } = await setUpCodex("restart");
+  const { box, agent, events, processes, work, supervisor } = await setUpCodex("restart");
   work([openai.say("First done.")]);
   const script = `stty -g > before; node ${EVS} codex --reload off Go.; stty -g > after; echo Back in the shell.`;
   const tui = await terminal(box, "sh", ["-c", script]);
   await tui.waitFor("First done.");
-  await sleep(PATIENCE_MS);
+  await supervisor.hasHadItsChance("First done.");
   expect(await box.evs(["reload"])).toMatchObject({ code: 1, stderr: expect.stringContaining("--reload off") });
   for (const pid of await processes(/^ *\d+ node \S+evs\.cjs codex/)) process.kill(pid, "SIGTERM");
   expect(await tui.waitFor("Back in the shell.")).not.toContain("First done.");
   expect(readFileSync(join(box.project, "after"), "utf8")).toBe(readFileSync(join(box.project, "before"), "utf8"));
   await until(async () => (await processes(/\/codex /)).length === 0);
   expect([events(), agent.rollouts().length]).toEqual([[], 1]);
+  expect(supervisor.searches()).toBeGreaterThan(0);
 });
 
 test("Claude Code without mods is restarted twice, waits for a background job, keeps its flags and ignores a nested agent", async () => {
-  const { box, events, compacted, processes } = common();
+  const { box, events, compacted, processes, supervisor } = common();
   const agent = await claude(box, { settings: { disableAllHooks: true } });
   const bash = (command, more) => ({ content: [toolUse("Bash", { command, ...more })] });
   agent.mock.setReply(
@@ -239,20 +240,19 @@ test("Claude Code without mods is restarted twice, waits for a background job, k
   const tui = await agent.tui(args, { via: "evs" });
   const ready = async (count) => {
     await compacted(count);
-    await sleep(1500);
+    await supervisor.hasResumed();
     await tui.waitFor(/─\s*\n❯/);
   };
   await ready(1);
   await tui.submit("Go on.");
   await tui.waitFor("Second done.");
-  await sleep(PATIENCE_MS);
+  await supervisor.hasHadItsChance("Second done.");
   expect(events()).toHaveLength(1);
   box.write("release", "");
   await ready(2);
   await tui.waitFor("accept edits on");
   await tui.press("BTab");
   await tui.waitFor("plan mode on");
-  await sleep(5000);
   const [before] = await processes(/claude\S* --plugin-dir/);
   await box.evs(["reload"]);
   await until(() => !isRunning(before));
@@ -275,7 +275,7 @@ test("Claude Code without mods is restarted twice, waits for a background job, k
 });
 
 test.each(["swap", "restart"])("a %s waits while a Codex subagent works or an approval is open", async (route) => {
-  const { agent, events, compacted, work } = await setUpCodex(route, "gpt-5.5");
+  const { agent, events, compacted, work, supervisor } = await setUpCodex(route, "gpt-5.5");
   let release = () => {};
   const released = new Promise((resolve) => {
     release = resolve;
@@ -294,23 +294,23 @@ test.each(["swap", "restart"])("a %s waits while a Codex subagent works or an ap
   const tui = await agent.tui(["--reload", "auto", "-s", "read-only", "-a", "on-request"], { via: "evs" });
   await tui.submit(FIRST);
   await tui.waitFor("May I?");
-  await sleep(PATIENCE_MS);
+  await supervisor.hasHadItsChance("May I?");
   await tui.press("Enter");
   await tui.waitFor("First done.");
-  await sleep(PATIENCE_MS);
+  await supervisor.hasHadItsChance("First done.");
   expect(events()).toEqual([]);
   release();
   await compacted(1);
 });
 
 test("where the mod loads, --reload auto restarts nothing", async () => {
-  const { box, events, processes } = common();
+  const { box, events, processes, supervisor } = common();
   const agent = await claude(box, { reply: sequence([...rounds(4, 4000), say("First done.")]) });
   const tui = await agent.tui(["--reload", "auto"], { via: "evs" });
   const before = await processes(/claude\S* --plugin-dir/);
   await tui.submit(FIRST);
   await tui.waitFor("First done.");
-  await sleep(PATIENCE_MS);
+  await supervisor.hasHadItsChance("First done.");
   expect([await processes(/claude\S* --plugin-dir/), before.length]).toEqual([before, 1]);
   expect(events()).toMatchObject([{ result: "success" }]);
 });
@@ -359,16 +359,16 @@ test("SIGTERM during a restart ends evs, and starts no agent", async () => {
 });
 
 test("codex exec on a terminal is not supervised", async () => {
-  const { box, agent } = await setUpCodex("restart");
+  const { box, agent, supervisor } = await setUpCodex("restart");
   let reload = {};
   agent.mock.setReply(async () => {
-    await sleep(1000);
     reload = await box.evs(["reload"]);
     return [openai.say("First done.")];
   });
   const tui = await terminal(box, "node", [EVS, "codex", "-s", "read-only", "exec", "--skip-git-repo-check", FIRST]);
   expect([await tui.exited(), reload]).toMatchObject([0, { code: 1 }]);
   expect(await tui.screen()).not.toContain("evs reload");
+  expect(supervisor.searches()).toBe(0);
 });
 
 test.each(["claude", "codex"])("%s.reload in the config counts where no flag is given", async (name) => {

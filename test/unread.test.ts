@@ -1,5 +1,4 @@
 // Whatever the model has not yet answered reaches it whole.
-import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
@@ -218,7 +217,7 @@ describe("what the user gave for the work under way stays whole", () => {
     const stream = agent.stream([], { via });
     async function paste() {
       stream.send(pasted);
-      await sleep(700);
+      await agent.hasQueued("");
       return round(4, 4000);
     }
     mock.setReply(sequence([...rounds(3, 4000), paste, ...rounds(7, 4000, 5), say("Done.")]));
@@ -229,14 +228,14 @@ describe("what the user gave for the work under way stays whole", () => {
 
   test("through an interruption and the correction that follows", async () => {
     const { agent, mock, main } = await setUp();
-    const stream = agent.stream([], { via });
+    const stream = agent.stream(["--include-partial-messages"], { via });
     const hanging = { content: [text("Let me")], cut: "hang" };
     mock.setReply(sequence([...rounds(5, 4000), say("Begun."), hanging, ...rounds(8, 4000, 10), say("Done.")]));
     stream.send("Begin.");
     await stream.result();
     stream.send(pasted);
     await until(() => main().length === 7);
-    await sleep(700);
+    await until(() => stream.output.stdout.includes("Let me"));
     const interrupt = { type: "control_request", request_id: "1", request: { subtype: "interrupt" } };
     stream.child.stdin.write(`${JSON.stringify(interrupt)}\n`);
     await stream.result();

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type ClaudeResult, type ClaudeStream, claudeStream } from "./claude-stream.ts";
 import { jsonlFiles } from "./json-lines.ts";
@@ -8,6 +9,7 @@ import type { RunOptions, Scratch, StartOptions } from "./open-scratch.ts";
 import type { Outcome } from "./process-groups.ts";
 import { needs } from "./programs.ts";
 import { type Terminal, type TerminalOptions, terminal } from "./terminal.ts";
+import { until } from "./until.ts";
 
 export interface ClaudeOptions extends MockAnthropicOptions {
   /** Laid over the top-level keys of `~/.claude/settings.json`. */
@@ -23,6 +25,8 @@ export interface Claude {
   tui(args?: readonly string[], options?: TerminalOptions & Via): Promise<Terminal>;
   /** Paths of the sessions' transcripts, without subagents', the most recently written last. */
   transcripts(): string[];
+  /** Waits until a prompt with these words, typed while a turn runs, is in the queue. */
+  hasQueued(words: string): Promise<void>;
   /** Saves a recorded transcript, byte for byte, where `--resume <id>` finds it. */
   adopt(jsonl: string): { id: string; path: string };
 }
@@ -56,6 +60,7 @@ export async function claude(box: Scratch, { settings, ...mockOptions }: ClaudeO
     JSON.stringify({ permissions: PERMISSIONS, ...settings }, null, 2),
   );
   const projects = join(box.home, ".claude/projects");
+  const transcripts = () => jsonlFiles(projects).filter((path) => dirname(dirname(path)) === projects);
 
   return {
     mock,
@@ -75,7 +80,11 @@ export async function claude(box: Scratch, { settings, ...mockOptions }: ClaudeO
       await tui.waitFor(/─\s*\n❯/);
       return tui;
     },
-    transcripts: () => jsonlFiles(projects).filter((path) => dirname(dirname(path)) === projects),
+    transcripts,
+    async hasQueued(words) {
+      const lines = () => transcripts().flatMap((path) => readFileSync(path, "utf8").split("\n"));
+      await until(() => lines().some((line) => line.includes('"operation":"enqueue"') && line.includes(words)));
+    },
     adopt(jsonl) {
       // A resumed session opens with records copied from its parent, so the last id is its own.
       const id = jsonl.match(/(?<="sessionId": ?")[0-9a-f-]{36}(?=")/g)?.at(-1) ?? randomUUID();
