@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { acquireLock } from "../src/system/lock.ts";
 import { isRunning } from "../src/system/processes.ts";
@@ -15,7 +15,7 @@ import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { terminal } from "./support/terminal.ts";
 import { until } from "./support/until.ts";
-import { briefIn, conversationOf, noisy, rounds, say } from "./support/work.ts";
+import { briefIn, conversationOf, noisy, round, rounds, say } from "./support/work.ts";
 
 const FIRST = "Port the parser. Never touch legacy/.";
 const AUTO_COMPACT = { threshold: "12k", target: "4k", model: "none" };
@@ -305,7 +305,8 @@ test.each(["swap", "restart"])("a %s waits while a Codex subagent works or an ap
 
 test("where the mod loads, --reload auto restarts nothing", async () => {
   const { box, events, processes, supervisor } = common();
-  const agent = await claude(box, { reply: sequence([...rounds(4, 4000), say("First done.")]) });
+  // The last round is small. The mod goes by an estimate, and may rightly compact again from 3/4 of the threshold.
+  const agent = await claude(box, { reply: sequence([...rounds(3, 4000), round(4, 100), say("First done.")]) });
   const tui = await agent.tui(["--reload", "auto"], { via: "evs" });
   const before = await processes(/claude\S* --plugin-dir/);
   await tui.submit(FIRST);
@@ -313,6 +314,9 @@ test("where the mod loads, --reload auto restarts nothing", async () => {
   await supervisor.hasHadItsChance("First done.");
   expect([await processes(/claude\S* --plugin-dir/), before.length]).toEqual([before, 1]);
   expect(events()).toMatchObject([{ result: "success" }]);
+  // A supervisor that has taken a session on says so in its gauge.
+  const gauge = join(box.home, ".evs/sessions", basename(agent.transcripts()[0], ".jsonl"), "gauge.json");
+  expect(JSON.parse(readFileSync(gauge, "utf8"))).not.toHaveProperty("isAuto");
 });
 
 test("a thread resumed as read-only is still so after a restart that comes before any prompt", async () => {

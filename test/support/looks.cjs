@@ -5,7 +5,8 @@ const fs = require("node:fs");
 function note(name, ending, step) {
   const original = fs[name];
   fs[name] = (path, ...rest) => {
-    if (String(path).endsWith(ending))
+    // `Store.remove` also asks for the file, in the middle of a reload.
+    if (String(path).endsWith(ending) && !/\.remove /.test(new Error().stack))
       fs.appendFileSync(process.env.LOOKS, `${JSON.stringify({ step, at: Date.now() })}\n`);
     return original(path, ...rest);
   };
