@@ -10,6 +10,7 @@ import { httpError } from "./support/mock-openai.ts";
 import type { Scratch } from "./support/open-scratch.ts";
 import { say as codexSay, custom, textOf } from "./support/openai-items.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { terminal } from "./support/terminal.ts";
 import { until } from "./support/until.ts";
@@ -197,6 +198,7 @@ describe("from the shell", () => {
   test.each(["claude", "codex"].flatMap((name) => ["SIGTERM", "SIGKILL"].map((signal) => [name, signal])))(
     "the %s that writes a note does not outlive an evs ended by %s",
     async (name, signal) => {
+      needs("ps");
       const { box, mock, path } = await setUp(name);
       mock.setReply(() => new Promise(() => undefined));
       const { child } = box.start(process.execPath, [EVS, "compact", path, "--to", "8k"]);
@@ -284,6 +286,7 @@ describe("under evs claude", () => {
   });
 
   test("a model that never answers holds up neither compactions nor a headless exit", async () => {
+    needs("ps");
     const { mock, stream, of, log } = await begin();
     const steps = sequence([...rounds(14, 4000), say("Done.")]);
     mock.setReply((request) => (request.kind === "side" ? new Promise(() => undefined) : steps(request)));

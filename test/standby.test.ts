@@ -5,6 +5,7 @@ import { allProcesses, familyOf, isRunning } from "../src/system/processes.ts";
 import { claude } from "./support/claude.ts";
 import { sequence } from "./support/mock-anthropic.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
 import { until } from "./support/until.ts";
@@ -16,6 +17,7 @@ const hooksOf = (pid) => familyOf(pid).filter(({ command }) => command.endsWith(
 describe("near the threshold in Claude Code", () => {
   /** A turn that comes near the threshold. `then` gets the waiting process's id and gives the next response. */
   async function near(then) {
+    needs("ps");
     const box = scratch();
     box.writeConfig({ claude: { autoCompact: { threshold: "100k", target: "8k", model: "none" } } });
     const agent = await claude(box);

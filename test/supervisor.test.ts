@@ -158,6 +158,7 @@ test("a swap follows /new, and leaves another terminal's thread alone", async ()
   work([openai.say("First done.")]);
   await tui.submit(FIRST);
   await compacted(1);
+  await supervisor.hasResumed();
   await supervisor.hasHadItsChance("First done.");
   const compactedRollouts = agent
     .rollouts()

@@ -5,7 +5,7 @@ import { claude } from "./support/claude.ts";
 import { codex } from "./support/codex.ts";
 import type { Scratch } from "./support/open-scratch.ts";
 import { EVS } from "./support/paths.ts";
-import { needs } from "./support/programs.ts";
+import { needs, onPath } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
 import { terminal } from "./support/terminal.ts";
@@ -70,6 +70,7 @@ describe("evs sessions", () => {
   });
 
   test.each(AGENTS)("marks a session that the real %s has open", async (name) => {
+    if (name === "codex" && !onPath("flock")) needs("perl");
     const box = scratch();
     const { mock } = await { claude, codex }[name](box);
     const arrived = new Promise<void>((resolve) => mock.setReply(() => new Promise(() => resolve())));

@@ -31,9 +31,13 @@ export function watchSupervisor(box: Scratch) {
      */
     async hasHadItsChance(words: string) {
       await until(() => transcripts().some((path) => readFileSync(path, "utf8").includes(words)));
-      const now = Date.now();
-      const quietFrom = () => Math.max(now, ...transcripts().map((path) => statSync(path).mtimeMs + QUIET_MS));
-      await until(() => looksAfter(quietFrom()) >= 2, { describe: () => "the supervisor to look at a quiet session" });
+      // It never goes back, though a swap moves a transcript away.
+      let quietFrom = Date.now();
+      const hasLooked = () => {
+        quietFrom = Math.max(quietFrom, ...transcripts().map((path) => statSync(path).mtimeMs + QUIET_MS));
+        return looksAfter(quietFrom) >= 2;
+      };
+      await until(hasLooked, { describe: () => "the supervisor to look at a quiet session" });
     },
   };
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
+import { needs } from "./programs.ts";
 import { scratch } from "./scratch.ts";
 import { terminal } from "./terminal.ts";
 import { until } from "./until.ts";
@@ -16,7 +17,7 @@ test("closing ends what runs in a terminal, even if it ignores a hangup", async 
   await box.close();
 
   const observer = scratch({ agents: false });
-  await until(async () => /^Z|^$/.test((await observer.run("ps", ["-o", "stat=", "-p", pid])).stdout.trim()));
+  await until(async () => /^Z|^$/.test((await observer.run(needs("ps"), ["-o", "stat=", "-p", pid])).stdout.trim()));
   expect(existsSync(box.root)).toBe(false);
 });
 
