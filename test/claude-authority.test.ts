@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { blocksOf, toolUse } from "./support/anthropic-messages.ts";
 import { parse } from "./support/briefs.ts";
 import { HIDES_REQUESTS, loadModFirst, setUp } from "./support/claude-live.ts";
+import { needsLoops } from "./support/loops.ts";
 import { sequence } from "./support/mock-anthropic.ts";
 import { EVS } from "./support/paths.ts";
 import { briefIn, conversationOf, rounds, say, wholeTextOf } from "./support/work.ts";
@@ -109,6 +110,7 @@ test.each(["compact", "handoff", "tick"])(
         ]),
       ),
     );
+    if (how === "tick") needsLoops();
     if (how === "tick") await box.evs(["loop", "init", RULE, "--", ...flags]);
     const turn = (...args) => (how === "tick" ? box.evs(["loop", "tick"]) : agent.print([...args, ...flags]));
     script([...planting, ...rounds(3, 4000), say("Done.")]);
@@ -125,7 +127,7 @@ test.each(["compact", "handoff", "tick"])(
 
 test.each([
   ["between turns", []],
-  ["within a turn", [calling("Bash", { command: "sleep 2" })]],
+  ["within a turn", [calling("Bash", { command: "until [ -e sent ]; do sleep 0.1; done" })]],
 ])("a real teammate's message %s keeps its sender, and is not the user's", async (_when, waiting) => {
   const { box, agent, mock, main } = await setUp();
   box.env.CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS = "1";
@@ -136,7 +138,10 @@ test.each([
   ]);
   const mate = sequence([
     calling("SendMessage", { to: "team-lead", summary: "Review", message: orderFrom("teammate") }),
-    say("Sent."),
+    () => {
+      box.write("sent", "");
+      return say("Sent.");
+    },
   ]);
   mock.setReply((request) => {
     if (!wholeTextOf(request).includes(RULE)) return mate(request);

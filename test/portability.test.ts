@@ -1,7 +1,6 @@
 // These run on Linux, and take away or change one thing at a time that is different on macOS or Windows.
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { filesUnder } from "./support/census.ts";
 import { codex } from "./support/codex.ts";
@@ -9,6 +8,7 @@ import { compacting, RULE, workedSession } from "./support/mishaps.ts";
 import type { Scratch } from "./support/open-scratch.ts";
 import * as openai from "./support/openai-items.ts";
 import { REPO } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { scratch } from "./support/scratch.ts";
 import { sessionIn } from "./support/sessions.ts";
 import { until } from "./support/until.ts";
@@ -34,9 +34,9 @@ describe.runIf(process.platform === "linux")("as on macOS,", () => {
     const box = scratch({ agents: false });
     const { id } = workedSession(box, "codex");
     const lock = box.write(join(box.home, ".codex/thread-writer-locks", `${id}.lock`), "");
-    const holder = box.start("flock", ["--no-fork", lock, "sh", "-c", "echo held; exec sleep 600"]);
+    const holder = box.start(needs("flock"), ["--no-fork", lock, "sh", "-c", "echo held; exec sleep 600"]);
     await until(() => holder.output.stdout);
-    symlinkSync("/usr/bin/perl", join(box.root, "bin/perl"));
+    symlinkSync(needs("perl"), join(box.root, "bin/perl"));
     const compact = () => box.evs(compacting(id), { env: { PATH: join(box.root, "bin") } });
     expect(await compact()).toMatchObject({ code: 1, stderr: expect.stringContaining("open in Codex") });
     holder.kill();
@@ -45,6 +45,7 @@ describe.runIf(process.platform === "linux")("as on macOS,", () => {
   });
 
   test("without /proc, the supervisor finds and compacts a thread, and is told from a later process with its id", async () => {
+    needs("lsof");
     const box = scratch();
     box.writeConfig({ codex: { autoCompact: { threshold: "8k", target: "3k", model: "none" } } });
     const agent = await codex(box);
@@ -58,8 +59,11 @@ describe.runIf(process.platform === "linux")("as on macOS,", () => {
     const name = filesUnder(join(box.home, ".evs")).find((one) => /^run-\d+\.json$/.test(one));
     const run = JSON.parse(readFileSync(join(box.home, ".evs", name), "utf8"));
     // This stands for a process that got a dead supervisor's id. ps gives start times in whole seconds.
-    await sleep(1100);
-    const later = box.start("sleep", ["600"]).child.pid;
+    const startOf = async (pid) => (await box.run("ps", ["-o", "lstart=", "-p", String(pid)])).stdout;
+    const later = await until(async () => {
+      const { pid } = box.start("sleep", ["600"]).child;
+      return (await startOf(pid)) !== (await startOf(run.pid)) && pid;
+    });
     writeFileSync(join(box.home, `.evs/run-${later}.json`), JSON.stringify({ ...run, pid: later }));
     const { runs } = JSON.parse((await box.evs(["cleanup", "--json"])).stdout);
     expect(runs.map(({ pid }) => pid)).toEqual([later]);
