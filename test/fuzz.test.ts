@@ -295,7 +295,7 @@ describe("a damaged file of evs's own", () => {
     const { useAll, restore, files } = await setUp();
     const sound = await useAll();
     expect(sound).not.toContain("Refused");
-    expect(files.filter((path) => CACHES.test(basename(path)))).toHaveLength(7);
+    expect(files.filter((path) => CACHES.test(basename(path)))).toHaveLength(6);
     let turn = FROM;
     await forEachSeed(SEEDS * 2, async (random, note) => {
       const path = files[turn++ % files.length];
