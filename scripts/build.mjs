@@ -48,22 +48,6 @@ const keepApart = {
   },
 };
 
-/** Loading `child_process` takes a fifth as long as starting Node, and commander does so for a feature that we lack. */
-const deferChildProcess = {
-  name: "defer-child-process",
-  setup(build) {
-    build.onResolve({ filter: /^node:child_process$/ }, ({ namespace }) =>
-      namespace === "deferred" ? { external: true } : { path: "child_process", namespace: "deferred" },
-    );
-    build.onLoad({ filter: /./, namespace: "deferred" }, () => ({
-      contents: `
-        export const spawn = (...args) => require("node:child_process").spawn(...args);
-        export const spawnSync = (...args) => require("node:child_process").spawnSync(...args);
-        export default { spawn };`,
-    }));
-  },
-};
-
 export async function buildCommands(outdir = join(root, "dist"), plugins = []) {
   const bodies = {
     hook: "src/hooks/main.ts",
@@ -87,7 +71,7 @@ export async function buildCommands(outdir = join(root, "dist"), plugins = []) {
     banner: { js: "(function (module, require) {" },
     footer: { js: "})" },
     define: { SOURCE_HASH: JSON.stringify(sourceHash) },
-    plugins: [...plugins, keepApart, deferChildProcess],
+    plugins: [...plugins, keepApart],
   });
   await esbuild.build({
     ...forNode,

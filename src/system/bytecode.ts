@@ -5,7 +5,7 @@ import { syncFile, throughDraft } from "./draft.ts";
 
 declare const SOURCE_HASH: string;
 
-// Running a bundle from bytecode spares a short run a quarter of its time. V8 accepts bytecode from another release of
+// Node's own compile cache holds only top-level code, and a compaction takes 15% longer with it. V8 accepts bytecode from another release of
 // Node and then crashes on it (20.20.1 and 20.20.2), so none is shipped, and each Node reads only what it made itself.
 
 /** The size tells apart two builds of one version, such as a distribution's and Node's own. */

@@ -1,6 +1,6 @@
 import { isFields } from "./json.ts";
 
-/** Whether parsed JSON is what we wrote. The schema library is too slow to load for what a hook reads. */
+/** Whether parsed JSON is what we wrote. Loading the schema library would add a sixth to a hook's time. */
 export type Check = (value: unknown) => boolean;
 
 export const isText: Check = (value) => typeof value === "string";

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import type { Environment } from "../../system/environment.ts";
@@ -96,7 +97,6 @@ const PERL_FLOCK = 'open(my $file, "<", $ARGV[0]) or exit 1; exit !flock($file, 
 export async function holderOf(session: Session): Promise<Holder | undefined> {
   const lock = lockOf(session);
   if (!lock || !existsSync(lock)) return undefined;
-  const { spawnSync } = await import("node:child_process");
   const tried = spawnSync("flock", ["--nonblock", "--shared", lock, "true"]);
   // macOS has no `flock`, but comes with Perl.
   const { status } = tried.error ? spawnSync("perl", ["-e", PERL_FLOCK, "--", lock]) : tried;
