@@ -50,9 +50,11 @@ describe.each(["swap", "restart"])("by a %s", (route) => {
     await EVENTS[name]({ tui, turn, mock: agent.mock });
 
     expect(await box.evs(["reload"])).toMatchObject({ code: 0 });
-    await until(async () => (await log()).length > 0, { describe: () => tui.screen() });
-    expect(await log()).toMatchObject([{ event: "compact", result: "success" }]);
+    // During a swap the thread is archived, and `last` names nothing.
+    const isLogged = async () => (await box.evs(["log", "last", "--json"])).stdout.includes('"event"');
+    await until(isLogged, { describe: () => tui.screen() });
     await supervisor.hasResumed();
+    expect(await log()).toMatchObject([{ event: "compact", result: "success" }]);
     await tui.waitFor(/^\s*gpt-\S+ .*·/im);
     await turn("More.", [[say("All done.")]], "All done.");
     const last = agent.mock.requests.findLast(({ kind }) => kind === "turn");

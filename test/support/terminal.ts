@@ -32,6 +32,7 @@ export interface Terminal {
 
 /** Both agents take an Enter that comes sooner than this for part of a paste. */
 const PASTE_WINDOW_MS = 500;
+const LONGEST_ECHO_MS = 5000;
 const CONFIG = "set -g status off\nset -g history-limit 50000\nset -s escape-time 0\nset -s focus-events on\n";
 
 /** Runs a command in a tmux server of its own, which ends with the scratch. */
@@ -74,7 +75,12 @@ export async function terminal(
       await tmux(["send-keys", key]);
     },
     async submit(text) {
+      const echoes = async () => echoesOf(text, await self.screen());
+      const before = await echoes();
       await self.type(text);
+      // The pause counts from when a busy program has read the text. Not every program shows that it has.
+      const deadline = Date.now() + LONGEST_ECHO_MS;
+      await until(async () => (await echoes()) > before || Date.now() > deadline);
       await sleep(PASTE_WINDOW_MS);
       await self.press("Enter");
     },
@@ -94,6 +100,12 @@ export async function terminal(
   };
   const describe = async (awaited: string) => `${awaited}. The screen shows:\n${(await self.screen()).trimEnd()}`;
   return self;
+}
+
+/** How often a screen shows the end of a text, however it is wrapped, or a paste that an agent has folded. */
+function echoesOf(text: string, screen: string): number {
+  const end = text.replace(/^!|\s/g, "").slice(-20);
+  return screen.replace(/\s/g, "").split(new RegExp(`${RegExp.escape(end)}|\\[Pasted`)).length - 1;
 }
 
 /** The shell outlives Ctrl-C to record the status, then holds the pane open. */
