@@ -112,7 +112,7 @@ test("no secret is sent, from a file, a command or a prompt, whatever a comment 
   const { requests, brief } = await setUp(scoring, (agent) => {
     // At every offset, so that a passage begins and ends within each secret that has several lines.
     for (let offset = 15; offset < 22; offset += 1)
-      agent.read(`deploy${offset}.env`, [
+      agent.read(`deploy${offset}.conf`, [
         ...moduleOf(`above${offset}`, offset),
         text,
         ...moduleOf(`below${offset}`, 5),

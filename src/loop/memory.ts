@@ -57,6 +57,8 @@ function foldIn(digest: Digest, session: Session, folder: Folder): Learnt {
   };
   count(readTranscript(session, folder.env, { onEntry, onBoundary: (_line, rows) => count(rows) }).context);
   digest.open = [];
+  // Its last reply stays its answer, whatever the next tick begins with.
+  digest.lastInput = digest.seq + 1;
   digest.work.jobs = [];
   const { evidence } = digest;
   while (evidence.chars > MOST_EVIDENCE_CHARS && evidence.sources.length > 1) {

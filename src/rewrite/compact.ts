@@ -13,6 +13,7 @@ import { revisionOf } from "../transcript/parent.ts";
 import type { Transcript } from "../transcript/read.ts";
 import { addRemoval, undoRemovals } from "../transcript/removed.ts";
 import { announce } from "./announce.ts";
+import { filesOnDisk } from "./on-disk.ts";
 import { isDue, type Planned, type PlanOptions, planRewrite, thresholdOf } from "./plan.ts";
 import { rank } from "./rank.ts";
 import { withoutLines } from "./repair/remove.ts";
@@ -120,7 +121,13 @@ function optionsFor(handle: SessionHandle, transcript: Transcript, caller: Calle
   if (caller.kind === "dry-run" || caller.kind === "shell") return { isDryRun: caller.kind === "dry-run" };
   const windowTokens = caller.kind === "agent" ? caller.windowTokens : transcript.windowTokens;
   const threshold = thresholdOf(handle, windowTokens, transcript.meter.overhead ?? 0);
-  return { isForced: true, isAutomatic: caller.isAutomatic, threshold, windowTokens };
+  return {
+    isForced: true,
+    isAutomatic: caller.isAutomatic,
+    threshold,
+    windowTokens,
+    onDisk: filesOnDisk(transcript.digest),
+  };
 }
 
 async function plan(

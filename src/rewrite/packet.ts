@@ -10,6 +10,7 @@ import { messageOf } from "../system/errors.ts";
 import { withLibrary } from "../transcript/archived/library.ts";
 import type { SessionHandle } from "../transcript/handle.ts";
 import { Follower } from "../transcript/read.ts";
+import { filesOnDisk } from "./on-disk.ts";
 import { briefOptionsFor } from "./plan.ts";
 import { rank } from "./rank.ts";
 
@@ -38,7 +39,11 @@ export async function packetFor(handle: SessionHandle): Promise<{ context?: stri
     // The agent has compacted already, and a packet only adds to what it left.
     log(store, env, { event: "archive", result: "failed", error: messageOf(error) });
   }
-  const options = { ...briefOptionsFor(handle), ranking: await rank(handle, digest, undefined) };
+  const options = {
+    ...briefOptionsFor(handle),
+    ranking: await rank(handle, digest, undefined),
+    onDisk: filesOnDisk(digest),
+  };
   const kept = context.filter(({ role }) => role === "user").map(({ at }) => at);
   const { text, warnings } = writePacket(digest, kept, settings.packetBytes, options);
   const tokens = estimate(meter, bytesOf(text));

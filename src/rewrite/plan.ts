@@ -26,6 +26,7 @@ export interface PlanOptions {
   threshold?: number;
   windowTokens?: number;
   ranking?: readonly Ranked[];
+  onDisk?: BriefOptions["onDisk"];
 }
 
 /**
@@ -103,6 +104,7 @@ export function planRewrite(
     isForced: options.isForced || request.summary !== undefined || (!budget.amount && tokens > budget.tokens),
     focus: request.focus,
     ranking: options.ranking,
+    onDisk: options.onDisk,
   });
   if (plan.kind === "nothing-to-do") return plan;
   const tokensAfter = estimate(meter, plan.bytes + bytesOf(headline(tokens, tokens)));

@@ -19,6 +19,23 @@ function begun(version?: string) {
 /** What the user said after the first prompt. */
 const laterWords = (t: ClaudeTranscript): string[] => read(t).words.slice(1);
 
+test.each([
+  ["claude-opus-5-5", "The counter is never reset.", true],
+  ["claude-fable-5", "The counter is never reset.", true],
+  ["claude-opus-5-5", "Perhaps this, or perhaps that. ".repeat(100), false],
+  ["claude-opus-4-5", "Maybe I should give up.", false],
+  ["deepseek-v4", "Maybe I should give up.", false],
+])("thinking of %s is a reply only where it is a note to the user (%#)", (model, thinking, isNote) => {
+  const { t } = begun();
+  t.model = model;
+  t.respond({ thinking, calls: [bash("ls", "src")] });
+  expect(
+    read(t)
+      .of("reply")
+      .some(({ text }) => text === thinking.trim()),
+  ).toBe(isNote);
+});
+
 describe("the user's own words", () => {
   test("a typed prompt is read word for word, at its line", () => {
     const t = new ClaudeTranscript();

@@ -7,7 +7,7 @@ import { about } from "../envelopes.ts";
 import { imagesIn, textOf } from "../records.ts";
 import { BRIEF_CALL } from "./mod/protocol.ts";
 import { topicOf } from "./restored.ts";
-import { bindsThinking, isThinking } from "./thinking.ts";
+import { bindsThinking, isThinking, noteIn } from "./thinking.ts";
 import { callOf, resultFacts } from "./tools.ts";
 import { metaFact, senderOf, userFacts } from "./words.ts";
 
@@ -204,6 +204,9 @@ export function factsOf(record: Fields, calls: Map<string, Call>): Fact[] {
       const id = string(block.tool_use_id);
       facts.push(...resultFacts(block, record, calls.get(id)));
       calls.delete(id);
+    } else if (isReply && block.type === "thinking") {
+      const note = noteIn(block, record);
+      if (note) facts.push({ kind: "reply", text: note });
     } else if (block.type !== "text" || !isContent(block) || text === EMPTIED) continue;
     else if (isReply) facts.push({ kind: "reply", text });
     else if (record.isMeta && sender.kind === "client" && !/^<channel /.test(text)) facts.push(metaFact(text));

@@ -81,12 +81,7 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
     ["gh pr create", 'a pull request for branch "x" already exists:\nhttps://example.org/shop/pull/7', 1, []],
     ["git commit -am Lex && git push", `[main 5d6e7f8] Lex\n${REJECTED}`, 1, ["[main 5d6e7f8] Lex"]],
     ["git pull && git push", `${FETCHED}\nTo example.org:shop.git\n${PUSHED}`, 0, ["1a2b3c4..5d6e7f8 main -> main"]],
-    [
-      "git reset -q main && git commit -qm 'Add --dry-run'",
-      "",
-      0,
-      ["git reset -q main && git commit -qm 'Add --dry-run'"],
-    ],
+    ["git reset -q main && git commit -qm 'Add --dry-run'", "", 0, ["Commit: Add --dry-run"]],
     [
       "git commit -qam x && git status",
       "nothing to commit, working tree clean",
@@ -132,7 +127,7 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
     expect(listed.map((line) => line.replace(/^- `(.*)` \((.*), #.*/, "$1: $2"))).toEqual(files);
   });
 
-  test("a refused call is told apart from a failure, which has the agent's verdict", () => {
+  test("a refused call is told apart from a failure, which the story follows with what the agent said", () => {
     const { t, run, refused } = begun();
     refused("rm -r build");
     run("cargo test", "error: linker not found", 1);
@@ -142,7 +137,7 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
       expect.stringContaining("rm -r build"),
     ]);
     expect(brief).toMatch(
-      /`cargo test` failed.*\n```\nerror: linker not found\n```\n {2}The agent said .*was there before/,
+      /Ran `cargo test` \(#\d+\), which failed: `error: linker not found`\nAgent .*\n```\n.*was there before/,
     );
     expect(brief.split("rm -r build` failed")).toHaveLength(1);
   });
@@ -162,10 +157,10 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
     const chatter = "I looked around for a while.\n".repeat(200);
     agent.report(`${chatter}\n${findings.join("\n\n")}\n\n${chatter}`);
     browse(agent, 20);
-    expect(parse(briefOf(agent.t)).blocks).toContainEqual({
-      label: expect.stringMatching(/^Report #\d+ from `Audit` \(its claims, not the user's words\), findings only:$/),
-      text: findings.join("\n"),
-    });
+    const report = parse(briefOf(agent.t)).blocks.find(({ label }) => label.startsWith("Report"));
+    expect(report.label).toMatch(/^Report #\d+ from `Audit` \(its claims, not the user's words\), in part:$/);
+    expect(report.text).toContain(findings.join("\n\n"));
+    expect(report.text.length).toBeLessThan(200);
   });
 
   test("a claim says how much work stood behind it", () => {
@@ -181,7 +176,7 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
     expect(blocks.filter(({ text }) => text.startsWith("I "))).toEqual([
       { label: `Agent ${backed.at}, after 1 tool call:`, text: "I ran the tests." },
       { label: `Agent ${bare.at}, with no tool call:`, text: "I deployed it." },
-      { label: `Agent ${current.at}, while working, after 1 tool call:`, text: "I wrote the notes." },
+      { label: `Agent ${current.at}, after 1 tool call:`, text: "I wrote the notes." },
     ]);
   });
 

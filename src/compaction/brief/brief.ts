@@ -6,18 +6,19 @@ import type { Digest } from "../digest/digest.ts";
 import { writeExcerpts } from "../excerpts/excerpts.ts";
 import type { Ranked } from "../excerpts/passages.ts";
 import type { Note } from "../note.ts";
-import { writeConclusions, writeQuestions } from "./conclusions.ts";
+import { writeBackground, writeQuestions } from "./conclusions.ts";
 import { type BriefDraft, keyOf } from "./draft.ts";
 import { followedIn, writeInvoked } from "./invoked.ts";
 import { writeNotes } from "./notes.ts";
 import { Page } from "./page.ts";
 import { block, inline } from "./quote.ts";
+import { writeStory } from "./story.ts";
 import { dropRevised, writeEarlierWords, writeMissingWords, writeRequest, writeRules } from "./words.ts";
 import { writeWork } from "./work.ts";
 
 /**
  * The most that each part may take: a share of the first `SMALL_BYTES` of room, and a share of the rest. A small brief
- * would otherwise be all talk. What they leave goes to excerpts.
+ * would otherwise be all talk. What they leave goes to the story and the excerpts.
  */
 const SMALL_BYTES = 16_000;
 const SHARES = {
@@ -28,8 +29,10 @@ const SHARES = {
   invoked: [0.1, 0.22],
   work: [0.09, 0.1],
   notes: [0.12, 0.12],
-  conclusions: [0.05, 0.1],
 } as const;
+/** The story has the first bytes of what is then left, and shares the rest with the excerpts. They get what it does not use. */
+const STORY_FIRST_BYTES = 8000;
+const EXCERPTS_SHARE = 0.52;
 /** Keeps are never evicted, but they may not crowd out the current request either. */
 export const LEAST_BESIDE_KEEPS_BYTES = 2400;
 /** The skill or plan being followed stays whole. It takes up to this share of the room, and the rest comes on top. */
@@ -51,6 +54,8 @@ export interface BriefOptions {
   focus?: string;
   /** Passages that a ranker has moved up or down. */
   ranking?: readonly Ranked[];
+  /** Files as the working tree now has them, by their whole paths. Only lines that are still there are quoted. */
+  onDisk?: ReadonlyMap<string, string>;
   keeps?: readonly string[];
   notes?: readonly Note[];
   /** Prompts that the agent has in its context anyway. Of these the brief repeats only the gist and the rules. */
@@ -121,13 +126,10 @@ export function writeBrief(
   page.spend(most("invoked"), () => writeInvoked(draft));
   page.spend(Math.max(most("work"), Math.min(1000, page.left / 2)), () => writeWork(draft));
   page.spend(most("notes"), () => writeNotes(draft, written));
-  page.spend(most("conclusions"), () => writeConclusions(draft));
+  writeBackground(draft);
+  page.spend(page.left - Math.max(0, page.left - STORY_FIRST_BYTES) * EXCERPTS_SHARE, () => writeStory(draft));
   const sources = digest.evidence.sources.filter(({ at }) => !revised.has(at));
-  writeExcerpts(
-    { ...draft, digest: { ...digest, evidence: { ...digest.evidence, sources } } },
-    options.focus ?? "",
-    options.ranking ?? [],
-  );
+  writeExcerpts({ ...draft, digest: { ...digest, evidence: { ...digest.evidence, sources } } }, options);
   return { text: `${OPENING}\n${page.print()}${closing(options)}`.toWellFormed(), warnings };
 }
 

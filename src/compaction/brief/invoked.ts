@@ -19,6 +19,8 @@ interface Invoked {
   isLive: boolean;
   /** It is live, and gives orders: a goal, plan, command or skill, and not a file. */
   isFollowed: boolean;
+  /** An approved plan is worth its room, also some requests later. */
+  isApproved?: boolean;
 }
 
 function statusOf(plan: Plan, requestsSince: number): string {
@@ -50,7 +52,7 @@ function invokedIn(digest: Digest, inTail: ReadonlySet<Address>): Invoked[] {
     const superseded = older.length > 0 ? `; it supersedes ${older.map(({ at }) => at).join(", ")}` : "";
     const label = `The latest plan (${when(plan, digest.step)}), ${statusOf(plan, requestsSince(plan))}${superseded}`;
     const isLive = plan.status !== "rejected" && requestsSince(plan) <= REQUESTS_BACK;
-    wanted.push({ said: plan, label, isLive, isFollowed: isLive });
+    wanted.push({ said: plan, label, isLive, isFollowed: isLive, isApproved: plan.status === "approved" });
   }
   for (const said of invoked.toReversed()) {
     if (requestsSince(said) > REQUESTS_BACK) continue;
@@ -77,9 +79,16 @@ export function followedIn(digest: Digest, inTail: ReadonlySet<Address>, most: n
 export function writeInvoked({ digest, page, inTail }: BriefDraft): void {
   const absent = invokedIn(digest, inTail).filter(({ said }) => page.sizeOf("invoked", keyOf(said)) === 0);
   for (const limit of [400, page.left / Math.max(1, absent.filter(({ isLive }) => isLive).length), Infinity]) {
-    for (const { said, label, isLive } of absent) {
+    for (const { said, label, isLive, isApproved } of absent) {
       const cutLabel = `${label}. Shortened: read all of ${said.at} before you ${isLive ? "go on" : "rely on it"}:`;
-      quote(page, "invoked", said, `${label}:`, isLive ? limit : 400, cutLabel);
+      quote(
+        page,
+        "invoked",
+        said,
+        `${label}:`,
+        isLive ? limit : isApproved ? Math.min(limit, Math.max(400, page.left / 2)) : 400,
+        cutLabel,
+      );
     }
   }
 }

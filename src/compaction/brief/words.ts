@@ -13,6 +13,11 @@ const TYPED_BYTES = 2400;
 /** Up to here a correction counts as a rule, whatever its wording. */
 const CORRECTION_BYTES = 300;
 
+/** The most of a paste, and of one that opens with a plan's title. */
+const PASTE_BYTES = 1200;
+const PLAN_BYTES = 10_000;
+const PLAN = /^.{0,200}\bplan\b.{0,200}\n+#+ |^#+ .{0,200}\bplan\b/i;
+
 /** Enough of a message to know it by. */
 const GIST_BYTES = 240;
 
@@ -137,7 +142,9 @@ export function writeEarlierWords(draft: BriefDraft): void {
     if (draft.kept?.has(words.at)) put(draft, "dialogue", words, Infinity);
     else if (!isPaste(words)) page.put("dialogue", keyOf(words), words.seq, block(`${labelOf(words)}:`, words.text));
   }
-  for (const words of ranked) if (isPaste(words)) put(draft, "dialogue", words, Math.min(1200, page.left / 3));
+  for (const words of ranked)
+    if (isPaste(words))
+      put(draft, "dialogue", words, Math.min(PLAN.test(words.text) ? PLAN_BYTES : PASTE_BYTES, page.left / 3));
 }
 
 /**

@@ -2,12 +2,14 @@ import { textOfAction } from "../../history/entry.ts";
 import { head, plural } from "../../history/text.ts";
 import type { Digest } from "../digest/digest.ts";
 import type { Run, Work } from "../digest/work.ts";
-import { savesWork } from "../shell/deeds.ts";
+import { clears, savesWork } from "../shell/deeds.ts";
 import type { BriefDraft } from "./draft.ts";
 import { block, inline, relative, when } from "./quote.ts";
 
 /** To read a file once more after a compaction is usual. A third time, with nothing changed, is going in circles. */
 const CIRCLING_CONTEXTS = 3;
+/** A to-do list or an error that the agent has not touched for so long says nothing of how things stand. */
+const STALE_CALLS = 200;
 const HOW = { change: "", write: "written, ", delete: "deleted, " } as const;
 
 /** A heading and its lines, the one that matters most first. */
@@ -20,11 +22,8 @@ interface List {
   isInOrder?: boolean;
 }
 
-/** A later, passing run of the same programs. It may have run less, so it is reported rather than trusted. */
-const laterPass = (run: Run, work: Work): Run | undefined =>
-  work.runs.find(
-    (other) => other.seq > run.seq && other.outcome === "ok" && run.deeds.every((deed) => other.deeds.includes(deed)),
-  );
+const wasCleared = (run: Run, { runs }: Work): boolean =>
+  runs.some((other) => other.seq > run.seq && other.outcome === "ok" && clears(other, run));
 
 function todoList({ work, step }: Digest): List {
   const open = work.todos.filter((todo) => todo.status !== "completed");
@@ -35,20 +34,21 @@ function todoList({ work, step }: Digest): List {
       `- ${todo.id ? `${inline(todo.id)} ` : ""}${todo.status === "in_progress" ? "in_progress" : "pending"}: ${inline(todo.text, 300)}`,
   );
   const title = `To-do list as of ${newest ? when(newest, step) : ""} (${done} of ${work.todos.length} done):`;
-  return { title, lines, least: 8, most: 30, isInOrder: true };
+  return { title, lines: step - (newest?.step ?? 0) < STALE_CALLS ? lines : [], least: 8, most: 30, isInOrder: true };
 }
 
 function errorLine(run: Run, { step }: Digest, isNewest: boolean): string {
   const tries = run.failures > 0 ? `, as did ${plural(run.failures, "earlier run")}` : "";
   const label = `- ${inline(run.command)} failed (${when(run, step)})${tries}`;
-  const verdict = run.verdict ? `\n  The agent said (${run.verdict.at}): ${inline(run.verdict.text, 300)}` : "";
-  return (run.gist ? block(`${label}:`, head(run.gist, isNewest ? 900 : 250)) : label) + verdict;
+  return run.gist ? block(`${label}:`, head(run.gist, isNewest ? 900 : 250)) : label;
 }
 
 function listsOf(digest: Digest): List[] {
   const { work, step } = digest;
   const runs = work.runs.toReversed();
-  const errors = runs.filter((run) => run.outcome === "failed" && !laterPass(run, work));
+  const errors = runs.filter(
+    (run) => run.outcome === "failed" && step - run.step < STALE_CALLS && !wasCleared(run, work),
+  );
   const seen = new Set<string>();
   const lastRuns = runs.filter((run) => {
     const isFirst = !seen.has(run.deeds.join());
@@ -137,9 +137,11 @@ function listsOf(digest: Digest): List[] {
 
 export function writeWork({ digest, page }: BriefDraft): void {
   const { directory, branch, mode } = digest.work;
-  const setting = Object.entries({ Directory: directory, "Branch as last recorded": branch, Mode: mode }).flatMap(
-    ([name, value]) => (value ? [`${name}: ${inline(value, 300)}.`] : []),
-  );
+  const setting = Object.entries({
+    Directory: directory,
+    "Branch as last recorded": branch === "HEAD" ? undefined : branch,
+    Mode: mode,
+  }).flatMap(([name, value]) => (value ? [`${name}: ${inline(value, 300)}.`] : []));
   if (setting.length > 0) page.put("work", "setting", -1, setting.join(" "));
 
   const lists = listsOf(digest);

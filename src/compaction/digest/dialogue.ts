@@ -40,17 +40,12 @@ export interface Plan extends Said {
   status: "proposed" | "approved" | "rejected";
 }
 
-export interface Report extends Said {
-  title: string;
-}
-
 export interface Dialogue {
   words: Words[];
   /** How many of the user's messages there have been, held or not. */
   wordCount: number;
   /** The agent's newest replies. */
   replies: Said[];
-  reports: Report[];
   /** Bodies of commands and skills, and attached files. */
   invoked: (Said & { isFile: boolean })[];
   plans: Plan[];
@@ -63,7 +58,6 @@ export const newDialogue = (): Dialogue => ({
   words: [],
   wordCount: 0,
   replies: [],
-  reports: [],
   invoked: [],
   plans: [],
 });
@@ -153,7 +147,7 @@ function leastMissed(words: readonly Words[]): number {
 
 export function noteReply(dialogue: Dialogue, text: string, mark: Mark): void {
   const said = marked(mark, { text: clip(text, 12_000) });
-  keepLast(dialogue.replies, said, 40);
+  keepLast(dialogue.replies, said, 3);
   const last = dialogue.words.at(-1);
   if (last) last.ending = said;
 }
@@ -183,16 +177,10 @@ export function noteNotice(dialogue: Dialogue, notice: Notice, mark: Mark): void
       if (last) last.wasInterrupted = true;
       break;
     }
-    case "report": {
-      const text = clip(notice.text.trim(), 24_000);
-      // One report can arrive twice: as a notification, and as the result of waiting for it.
-      const earlier = take(dialogue.reports, (report) => report.text === text);
-      if (text) keepLast(dialogue.reports, earlier ?? marked(mark, { title: notice.title, text }), 16);
-      break;
-    }
     case "message":
       noteMessage(dialogue, notice, mark);
       break;
+    case "report":
     case "other":
       break;
   }

@@ -1,4 +1,5 @@
 import { type Action, type Call, type Edit, type Outcome, type Result, textOfAction } from "../../history/entry.ts";
+import { isEnvFile } from "../../history/env-file.ts";
 import { clip, oneLine } from "../../history/text.ts";
 import { absolute, type Change, changesOf, covers } from "../shell/changes.ts";
 import { coreOf, deedsOf, printedFile } from "../shell/deeds.ts";
@@ -39,7 +40,16 @@ const sizeOf = (source: Source): number => source.text.length + (source.before?.
 const bounded = (text: string): string =>
   text.length > LONGEST_SOURCE_BYTES ? clip(text, LONGEST_SOURCE_BYTES) : text;
 
+const printsEnvFile = (command: string): boolean => command.includes("env") && command.split(/[\s'";]/).some(isEnvFile);
+
 function add(evidence: Evidence, source: Source): void {
+  // Their values are secrets, and a brief goes further than the context that held them.
+  if (
+    source.kind === "file" || source.kind === "edit"
+      ? isEnvFile(source.title)
+      : source.kind === "output" && printsEnvFile(source.title)
+  )
+    return;
   evidence.sources.push(source);
   evidence.chars += sizeOf(source);
   while (evidence.chars > MOST_CHARS || evidence.sources.length > MOST_SOURCES) {
@@ -53,12 +63,12 @@ export function noteSaid(evidence: Evidence, kind: "prompt" | "reply" | "report"
   if (text) add(evidence, marked(mark, { kind, title: "", text: bounded(text) }));
 }
 
-function inputOf(action: Action, call: Call & Mark, result: Result): Source {
+function inputOf(action: Action, call: Call & Mark, result: Result, directory?: string): Source {
   const mark: Mark = call;
   if (action.kind === "edit" && wereEditsApplied(call, result)) {
     return marked(mark, {
       kind: "edit",
-      title: action.path,
+      title: absolute(action.path, directory),
       how: action.how,
       before: bounded(action.before),
       text: bounded(action.after),
@@ -108,7 +118,7 @@ export function noteOutcome(
   for (const action of call.actions) {
     if (action.kind === "run")
       for (const change of changesOf(action.command, result, directory)) noteChange(evidence, change, call, directory);
-    if (action.kind !== "poll") add(evidence, inputOf(action, call, result));
+    if (action.kind !== "poll") add(evidence, inputOf(action, call, result, directory));
   }
   const [first] = call.actions;
   const isReceipt = call.actions.every(
@@ -122,7 +132,7 @@ export function noteOutcome(
     polled ?? call.actions.flatMap((action) => (action.kind === "run" ? [action.command] : [])).join("; ");
   const file = first.kind === "read" ? { path: first.path, line: undefined } : printedFile(command);
   if (file && text && !hasFailed)
-    add(evidence, marked(mark, { kind: "file", title: file.path, line: file.line, text }));
+    add(evidence, marked(mark, { kind: "file", title: absolute(file.path, directory), line: file.line, text }));
   else if (first.kind === "delegate") noteSaid(evidence, "report", result.outcome === "ok" ? text : "", mark);
   else if (command) noteOutput(evidence, command, result.outcome, text, mark);
   else if (text) {

@@ -2,10 +2,10 @@ import type { Action, Call, Edit, Outcome, Result, Todo } from "../../history/en
 import { textOfAction } from "../../history/entry.ts";
 import { clip, head, oneLine, tail } from "../../history/text.ts";
 import { absolute, type Change, changesOf, covers } from "../shell/changes.ts";
-import { coreOf, deedsOf, printedFile, savesIn, savesWork, TROUBLE } from "../shell/deeds.ts";
+import { coreOf, deedsOf, printedFile, savesIn, savesWork, subjectOf, TROUBLE } from "../shell/deeds.ts";
 import { wereEditsApplied } from "./applied.ts";
-import type { Said } from "./dialogue.ts";
 import { keepLast, type Mark, marked, take } from "./mark.ts";
+import { hasHiddenFailure } from "./run-ending.ts";
 
 export interface Run extends Mark {
   command: string;
@@ -15,8 +15,6 @@ export interface Run extends Mark {
   gist: string;
   /** Failed runs of the same command before this one. */
   failures: number;
-  /** What the agent last said of a failure. */
-  verdict?: Said;
 }
 
 export interface ChangedFile extends Mark {
@@ -157,8 +155,12 @@ function noteFile(work: Work, path: string, how: Edit["how"], mark: Mark): void 
 }
 
 /** The shell also clears out builds and scratch files, so of what is not yet listed only a project's file is added. */
-function noteChange(work: Work, { path, how }: Change, mark: Mark): void {
+function noteChange(work: Work, { path, how, isRestored }: Change, mark: Mark): void {
   if (!path) return;
+  if (isRestored) {
+    work.files = work.files.filter((file) => !covers(path, file.path) || file.how === "write");
+    return;
+  }
   const listed = work.files.filter((file) => covers(path, file.path) && (file.how !== "delete" || file.path === path));
   for (const file of listed) noteFile(work, file.path, how, mark);
   const isInProject = work.directory ? path.startsWith(`${work.directory}/`) : !/^[/~]/.test(path);
@@ -207,20 +209,40 @@ export function endJob(
   return job;
 }
 
+/** What git has since changed of the branch, the edits and an open conflict. */
+function noteGit(work: Work, command: string, outcome: Outcome, output: string): void {
+  const named = [
+    ...clip(output, 4000).matchAll(
+      /^(?:Switched to (?:a new )?branch '(.+)'|\[(\S+) (?:\(root-commit\) )?[0-9a-f]{7,}\] )/gm,
+    ),
+  ].at(-1);
+  // A command that goes elsewhere first may be at work in another repository.
+  if (named && !/\bcd |\bgit -C /.test(command)) work.branch = named[1] ?? named[2];
+  if (outcome !== "ok") return;
+  if (/\bgit (?:commit\b|(?:merge|rebase|cherry-pick|revert) --(?:continue|abort|skip))/.test(command))
+    work.runs = work.runs.filter(({ gist }) => !/^CONFLICT |Automatic merge failed|could not apply/m.test(gist));
+  const committed = work.saves.at(-1)?.seq ?? 0;
+  if (/\bgit reset --hard\b/.test(command))
+    work.files = work.files.filter(({ seq, how }) => seq < committed || how === "write");
+}
+
 function noteRun(work: Work, whole: string, result: Pick<Result, "outcome" | "text">, mark: Mark): void {
   const deeds = deedsOf(whole);
   if (deeds.length === 0) return;
   const { text } = result;
   const command = head(whole, 2000);
   const saved = savesWork(whole, deeds) ? savesIn(whole, text) : undefined;
-  const outcome = saved?.hasFailed && result.outcome === "ok" ? "failed" : result.outcome;
+  const outcome =
+    result.outcome === "ok" && (saved?.hasFailed || hasHiddenFailure(whole, text)) ? "failed" : result.outcome;
   if (saved && (saved.lines.length > 0 || (outcome === "ok" && !saved.wasIdle))) {
-    const gist = saved.lines
+    const subject = saved.lines.some((line) => line.startsWith("[")) ? undefined : subjectOf(whole);
+    const gist = [...(subject ? [`Commit: ${subject}`] : []), ...saved.lines]
       .slice(0, 3)
       .map((line) => oneLine(line, 160))
       .join("; ");
     keepLast(work.saves, marked(mark, { command, deeds, outcome, gist, failures: 0 }), 40);
   }
+  if (deeds.some((deed) => deed.startsWith("git "))) noteGit(work, whole, outcome, text);
   // Until a run has ended, the one before it still tells how things stand.
   if (outcome === "running") return;
   const core = coreOf(command);
@@ -240,16 +262,4 @@ function troubleIn(output: string): string {
     (line, index) => line.trim() && (TROUBLE.test(line) || TROUBLE.test(lines[index - 1] ?? "")),
   );
   return telling.length > 0 ? clip(telling.map((line) => head(line, 300)).join("\n"), 900) : tail(output.trim(), 500);
-}
-
-/** The first reply after a failure is taken as the verdict on it, until a later one names the same command. */
-export function noteVerdict(work: Work, text: string, mark: Mark): void {
-  for (const run of work.runs) {
-    if (run.outcome !== "failed") continue;
-    const naming =
-      run.deeds.some((deed) => text.includes(deed)) &&
-      text.split("\n").find((line) => run.deeds.some((deed) => line.includes(deed)));
-    if (naming || (!run.verdict && mark.step - run.step < 6))
-      run.verdict = marked(mark, { text: head(naming || text, 400) });
-  }
 }

@@ -24,6 +24,7 @@ export class Choice {
   readonly #labels: (string | undefined)[];
   readonly #blocks = new Map<string, { fence: number; sheets: Sheet[] }>();
   readonly #paths: string[] = [];
+  readonly #outlines = new Map<string, { seq: number; lines: [place: number, text: string][] }>();
 
   constructor(sources: readonly Source[], directory: string | undefined, room: number) {
     this.left = room;
@@ -77,6 +78,20 @@ export class Choice {
     return path.includes("/") ? path : line.slice(start, end);
   }
 
+  /** Lists a declaration under its file's name. */
+  takeOutline(source: number, place: number, text: string): boolean {
+    const label = this.labelAt(source).replace(/^File/, "Also declared in");
+    const outline = this.#outlines.get(label);
+    const bytes = bytesOf(text) + 1 + (outline ? 0 : bytesOf(label) + FENCES_BYTES);
+    if (bytes > this.left || text.includes("```")) return false;
+    this.left -= bytes;
+    this.#outlines.set(label, {
+      seq: (this.#sources[source] as Source).seq,
+      lines: [...(outline?.lines ?? []), [place, text]],
+    });
+    return true;
+  }
+
   takePath(path: string): boolean {
     const bytes = path.length + 1 + (this.#paths.length === 0 ? PATHS_LABEL.length + FENCES_BYTES : 0);
     if (bytes > this.left) return false;
@@ -91,6 +106,11 @@ export class Choice {
       seq: Math.max(...sheets.map(({ source }) => source.seq)),
       text: printBlock(label, sheets),
     }));
+    for (const [label, { seq, lines }] of this.#outlines) {
+      const texts = lines.toSorted(([a], [b]) => a - b).map(([, text]) => text);
+      const file = blocks.find((one) => one.label === label.replace(/^Also declared in/, "File"));
+      blocks.push({ label, seq: (file?.seq ?? seq) + 0.5, text: block(label, texts.join("\n")) });
+    }
     if (this.#paths.length === 0) return blocks;
     return [...blocks, { label: PATHS_LABEL, seq: 0, text: block(PATHS_LABEL, this.#paths.toSorted().join("\n")) }];
   }

@@ -8,6 +8,11 @@ const NEW = "const retryLimit = readSetting(settingsFile, 'new_default');";
 const OTHER = "export const backoffMs = scaleDelay(retryLimit, baseDelay);";
 const FAILURE = "src/retry.ts(3,7): error TS2304: Cannot find name 'scaleDelay'.";
 
+function expectOnlyAsPast(brief) {
+  const lines = brief.split("\n").filter((line) => /TS2304|Errors that|Failed run/.test(line));
+  expect(lines).toEqual([expect.stringMatching(/^Ran `npm run check` .*, which failed then and passed later: /)]);
+}
+
 describe.each(DIALECTS)("%s", (_name, begin) => {
   function begun() {
     const agent = begin();
@@ -119,11 +124,11 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
     ["a run that prints nothing", "npm run check", ""],
     ["a run through a pipe", "npm run check 2>&1 | tail -5", "All good."],
     ["a wider run that counts no errors", "npm run check -- --all", "Found 0 errors."],
-  ])("a failure that %s cleared is gone", (_how, command, output) => {
+  ])("a failure that %s cleared is told only as past", (_how, command, output) => {
     const { t, run } = begun();
     run("npm run check", FAILURE, 1);
     run(command, output);
-    expect(briefOf(t, 20_000, { focus: "scaleDelay" })).not.toMatch(/TS2304|Errors that|Failed run/);
+    expectOnlyAsPast(briefOf(t, 20_000, { focus: "scaleDelay" }));
   });
 
   test("so is one that a run in the background cleared", () => {
@@ -132,7 +137,7 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
     startJob("npm run check", 7);
     expect(briefOf(t, 20_000, { focus: "scaleDelay" })).toContain(FAILURE);
     endJob(7, "");
-    expect(briefOf(t, 20_000, { focus: "scaleDelay" })).not.toMatch(/TS2304|Errors that|Failed run/);
+    expectOnlyAsPast(briefOf(t, 20_000, { focus: "scaleDelay" }));
   });
 
   test("a focus brings in old lines, by a word in them or by their file's name", () => {

@@ -34,6 +34,10 @@ function isNumbered({ kind, title, text }: Source): boolean {
   return kind === "file" && first !== undefined && (second === undefined || Number(second) === Number(first) + 1);
 }
 
+/** A source's text without the line numbers that a tool put there, and the line that it starts at. */
+export const bareOf = (source: Source): { text: string; line?: number } =>
+  isNumbered(source) ? { text: source.text.replace(NUMBERS, ""), line: Number.parseInt(source.text, 10) } : source;
+
 /** The lines of one source that are being chosen from. */
 export class Sheet {
   readonly source: Source;
@@ -76,7 +80,7 @@ export const printBlock = (label: string, sheets: readonly Sheet[]): string =>
   block(
     label,
     sheets
-      .toSorted((a, b) => a.source.seq - b.source.seq)
+      .toSorted((a, b) => (a.source.line ?? Infinity) - (b.source.line ?? Infinity) || a.source.seq - b.source.seq)
       .flatMap((sheet) => sheet.runs())
       .join("\n"),
   );

@@ -6,7 +6,7 @@ import { LONGEST_LINE, type Table } from "./table.ts";
 import type { Usage } from "./usage.ts";
 
 /** What starting a run is reckoned to cost. It is more than its marker does, which draws lines together into runs. */
-const RUN_BYTES = 24;
+const RUN_BYTES = 50;
 const INDENT_BYTES = 5;
 /** A source's label and address are shared by all its lines, so the first of them is charged only a part. */
 const OPENING_BYTES = 8;
@@ -17,6 +17,9 @@ const FILLER_CHARS = 6;
 const BRIDGE = { lines: 3, chars: 60 };
 const SMALLEST_USEFUL_BYTES = 120;
 const BUCKETS = 80;
+/** Scratch files, packages, and what only looks like a path, such as the end of an address. */
+const JUNK_PATH =
+  /^(?:\/private)?\/(?:tmp|var)\/|^\/\/|^[\w-]+\.(?:com|org|io|net|dev)\/|(?:^|\/)(?:node_modules|\.git|\.cache|pkg\/mod)\/|^[ab]\/|\.\.\.|path\/to\/|[0-9a-f]{10}|\.\d+$/;
 
 /** Four buckets for each factor of e in worth per byte, the best first. */
 const bucketOf = (density: number): number => (density > 0.25 ? 0 : Math.min(BUCKETS, -4 * Math.log(density * 4)) | 0);
@@ -27,6 +30,14 @@ export interface Worth {
   names: Float32Array;
 }
 
+/** A line's own chance of being needed, plus that of each name in it that no line so far has shown. */
+export function worthOf({ names, firstName }: Table, worth: Worth, line: number): number {
+  let sum = worth.lines[line] as number;
+  for (let place = firstName[line] as number; place < (firstName[line + 1] as number); place += 1)
+    sum += worth.names[names[place] as number] as number;
+  return sum;
+}
+
 export function markKnown(table: Table, worth: Worth, line: number): void {
   worth.lines[line] = 0;
   for (let place = table.firstName[line] as number; place < (table.firstName[line + 1] as number); place += 1) {
@@ -35,24 +46,24 @@ export function markKnown(table: Table, worth: Worth, line: number): void {
 }
 
 /**
- * Picks lines greedily by worth per byte. A line is worth its own chance of being needed, plus that of each name in it
- * that no line so far has shown. Worth mostly falls as lines are picked, so a line is looked at again only when its
+ * Picks lines of commands and outputs, and paths, greedily by worth per byte.
+ * Worth mostly falls as lines are picked, so a line is looked at again only when its
  * bucket comes up, or when the line next to it is picked.
  */
-export function select(table: Table, usage: Usage, worth: Worth, staleness: Staleness, choice: Choice): void {
-  const { keys, names, firstName } = table;
-  const { lines: lineWorth, names: nameWorth } = worth;
+export function select(
+  table: Table,
+  usage: Usage,
+  worth: Worth,
+  staleness: Staleness,
+  choice: Choice,
+  isTold: (source: Source) => boolean,
+): void {
+  const { keys } = table;
+  const { names: nameWorth } = worth;
   /** Pairs of source and index. A source of -1 stands for a path, to be listed by itself. */
   const buckets: number[][] = Array.from({ length: BUCKETS }, () => []);
+  const isSkipped = table.sources.map(isTold);
   const nameTexts = [...table.nameNumbers.keys()];
-
-  const worthOf = (line: number): number => {
-    let sum = lineWorth[line] as number;
-    for (let place = firstName[line] as number; place < (firstName[line + 1] as number); place += 1) {
-      sum += nameWorth[names[place] as number] as number;
-    }
-    return sum;
-  };
 
   /** How far a line's stretch goes in one direction: to a chosen run if one is near, else `alone` over filler. */
   const extent = (source: number, index: number, step: number, alone: boolean): number => {
@@ -94,7 +105,7 @@ export function select(table: Table, usage: Usage, worth: Worth, staleness: Stal
     if (index < 0 || index >= lines.length || isChosen?.[index]) return;
     const line = lines[index] as number;
     const { length } = keys[line] as string;
-    const value = worthOf(line);
+    const value = worthOf(table, worth, line);
     if (value === 0 || length > choice.left || length > LONGEST_LINE) return;
     const opening = isChosen
       ? 0
@@ -108,6 +119,7 @@ export function select(table: Table, usage: Usage, worth: Worth, staleness: Stal
   const offerPath = (name: number, level: number): void => {
     if (nameWorth[name] === 0) return;
     const path = choice.pathIn(keys[usage.nameLine[name] as number] as string, nameTexts[name] as string);
+    if (JUNK_PATH.test(path)) return;
     const due = bucketOf((nameWorth[name] as number) / (path.length + 1));
     if (due > level) buckets[due]?.push(-1, name);
     else if (choice.takePath(path)) nameWorth[name] = 0;
@@ -115,8 +127,9 @@ export function select(table: Table, usage: Usage, worth: Worth, staleness: Stal
 
   for (let line = 1; line < usage.source.length; line += 1) {
     const source = usage.source[line] as number;
-    const due = bucketOf(worthOf(line) / ((keys[line] as string).length + INDENT_BYTES + RUN_BYTES));
-    if (source >= 0 && due < BUCKETS) (buckets[due] as number[]).push(source, usage.index[line] as number);
+    if (source < 0 || isSkipped[source]) continue;
+    const due = bucketOf(worthOf(table, worth, line) / ((keys[line] as string).length + INDENT_BYTES + RUN_BYTES));
+    if (due < BUCKETS) (buckets[due] as number[]).push(source, usage.index[line] as number);
   }
   nameTexts.forEach((text, name) => {
     if (text.includes("/")) buckets[bucketOf((nameWorth[name] as number) / (text.length + 1))]?.push(-1, name);

@@ -9,13 +9,6 @@ export const fileNameOf = (path: string): string =>
 
 const isOfFile = (source: Source): boolean => source.kind === "file" || source.kind === "edit";
 
-/** Paths come relative, absolute and from other work trees, so a file is known by its name and its folder's. */
-function isSameFile(a: string, b: string): boolean {
-  if (fileNameOf(a) !== fileNameOf(b)) return false;
-  const [one, other] = [a, b].map((path) => path.split(/[\\/]/).at(-2) ?? ".");
-  return one === other || one === "." || other === ".";
-}
-
 /** What an edit took out. `source` is the edit's place among the sources. */
 interface RemovedText {
   source: number;
@@ -24,7 +17,7 @@ interface RemovedText {
 }
 
 const concerns = (removal: RemovedText, source: Source, index: number): boolean =>
-  removal.source < index && (!isOfFile(source) || isSameFile(removal.path, source.title));
+  removal.source < index && (!isOfFile(source) || removal.path === source.title);
 
 /** Knows what no longer holds. Sources come newest first, and each is judged by those before it in the list. */
 export class Staleness {
@@ -46,7 +39,7 @@ export class Staleness {
     this.isSuperseded = sources.map((source, index) => {
       const { title, deeds = [] } = source;
       if (isOfFile(source)) {
-        const wasRewritten = rewritten.some((path) => isSameFile(path, title));
+        const wasRewritten = rewritten.includes(title);
         if (source.how === "change") this.#noteRemovals(source, index);
         else if (source.how && !wasRewritten) rewritten.push(title);
         return wasRewritten;

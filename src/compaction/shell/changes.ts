@@ -9,6 +9,8 @@ export interface Change {
   how: Edit["how"];
   /** Every line that was changed holds one of these. Absent if any line may have been. */
   within?: string[];
+  /** Git has put it back as it was. */
+  isRestored?: boolean;
 }
 
 const MAY_CHANGE = /\b(?:rm|mv|cp|tee|perl|restore|checkout) |sed (?!-n )|(?<![2-9=-])>/;
@@ -55,11 +57,14 @@ function changesBy([program, ...args]: readonly string[]): Change[] {
   const operands = args.filter((arg) => arg !== "" && arg[0] !== "-");
   const all = (how: Change["how"], paths = operands, within?: string[]): Change[] =>
     paths.map((path) => ({ path, how, within }));
+  // From another commit, it is a change like any other.
+  const isRestored = !args.some((arg) => /^(?:--source|-s$|--ours|--theirs)/.test(arg)) && args.indexOf("--") < 2;
+  const restored = (paths: string[]): Change[] => all("change", paths).map((change) => ({ ...change, isRestored }));
   switch (program) {
     case "git":
       if (args.some((arg) => /^(?:--cached|--staged|--dry-run|-n)$/.test(arg))) return [];
-      if (args[0] === "restore") return all("change", operands.slice(1));
-      if (args[0] === "checkout") return args.includes("--") ? all("change", args.slice(args.indexOf("--") + 1)) : [];
+      if (args[0] === "restore") return restored(operands.slice(1));
+      if (args[0] === "checkout") return args.includes("--") ? restored(args.slice(args.indexOf("--") + 1)) : [];
       return args[0] === "rm" || args[0] === "mv" ? changesBy(args) : [];
     case "rm":
       return all("delete");
@@ -83,7 +88,7 @@ function changesBy([program, ...args]: readonly string[]): Change[] {
 }
 
 export const absolute = (path: string, directory = "."): string =>
-  /^(?:[/~$]|[A-Za-z]:[\\/])/.test(path) ? path : posix.join(directory, path);
+  /^(?:[/~$]|[A-Za-z]:[\\/])/.test(path) ? posix.normalize(path) : posix.join(directory, path);
 
 /** Claude Code records the directory that a command ended in, so a `cd` may be in it already. */
 function startOf(parts: readonly Part[], directory: string): string {

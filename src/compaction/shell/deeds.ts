@@ -5,6 +5,8 @@ import { partsOf } from "./parse.ts";
 
 const LOOKS =
   /^(cat|sed|rg|grep|ls|find|fd|head|tail|nl|wc|pwd|echo|printf|cd|awk|sort|uniq|cut|tr|jq|tree|which|command|type|test|\[|true|sleep|stat|file|diff|date|env|export|set|xargs|du|for|do|done|if|then|else|fi|while|git (status|diff|log|show|rev-parse|rev-list|branch|grep|ls-files|ls-tree|merge-base|remote|blame|cat-file))( |$)/;
+/** These run the command that follows them. */
+const WRAPPER = /^(?:(?:env|time|nice|nohup|timeout|exec)(?: (?:-u \S+|-\S+|\w+=\S*|\d+[smh]?))* )+/;
 const SAVES = /^(git (commit|push|merge|tag|rebase|cherry-pick|revert)|gh (pr|release) (create|merge))( |$)/;
 /** Those commands, where they only look, rehearse or give up. */
 const SAVES_NOTHING =
@@ -32,6 +34,7 @@ const linesOf = (command: string): string[] =>
       words
         .map((word) => (/\s/.test(word) ? "''" : word))
         .join(" ")
+        .replace(WRAPPER, "")
         .replace(/^git -[Cc] \S+/, "git"),
     );
 
@@ -86,4 +89,38 @@ export function printedFile(command: string): { path: string; line: number } | u
       command,
     );
   return match?.[2] ? { path: match[2], line: Number(match[1] ?? 1) } : undefined;
+}
+
+/** What the programs of a command that do more than look are given to work on, such as a test file or a filter. */
+function findOperands(command: string): string[] {
+  return linesOf(command).flatMap((line) => {
+    const deed = deedOf(line);
+    const words = deed ? line.slice(deed.length).split(" ") : [];
+    return words.map((word) => word.replace(/^-[^=]*=?|^\.\/|\/?\.\.\.$/g, "")).filter((word) => /[A-Za-z]/.test(word));
+  });
+}
+
+/** The first line of the message that a commit is given. */
+export const subjectOf = (command: string): string | undefined =>
+  /\bgit\b.*\bcommit\b.*?(?:<<-?\s*['"]?\w+['"]?.*\n\s*(.+)|-\w*m\s*(?:"(?!\$\()([^"\n]+)|'([^'\n]+)))/
+    .exec(command.slice(0, 4000))
+    ?.slice(1)
+    .find(Boolean);
+
+export interface Ran {
+  command: string;
+  deeds: readonly string[];
+}
+
+/** Each run is compared with many others. */
+const operands = new WeakMap<Ran, string[]>();
+const operandsOf = (ran: Ran): string[] => operands.getOrInsertComputed(ran, () => findOperands(ran.command));
+
+/** Whether a run that passed shows that a failed one would now pass: the same programs, given nothing narrower. */
+export function clears(passed: Ran, failed: Ran): boolean {
+  if (passed.command === failed.command) return true;
+  if (!failed.deeds.every((deed) => passed.deeds.includes(deed))) return false;
+  if (passed.deeds.length > failed.deeds.length || savesWork(failed.command, failed.deeds)) return true;
+  const failedOn = operandsOf(failed);
+  return operandsOf(passed).every((operand) => failedOn.some((one) => one.startsWith(operand)));
 }

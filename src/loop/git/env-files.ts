@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isEnvFile } from "../../history/env-file.ts";
 import type { Store } from "../../state/store.ts";
-import { isEnvFile } from "./env-values.ts";
 import { unlessOutOfReach } from "./stamps.ts";
 
 // The env files that git ignores, and so cannot bring back.

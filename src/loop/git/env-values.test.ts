@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { isEnvFile, secretValuesIn } from "./env-values.ts";
+import { isEnvFile } from "../../history/env-file.ts";
+import { secretValuesIn } from "./env-values.ts";
 
 const OPAQUE = "a1B2c3D4e5F6g7H8i9";
 

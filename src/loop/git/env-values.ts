@@ -1,18 +1,12 @@
-import { posix } from "node:path";
 import { unescape as unescapeUrl } from "node:querystring";
 import { parseEnv } from "node:util";
 import { isPlaceholder } from "../../models/placeholder.ts";
 
-const ENV_FILE = /^(?:\.env(?:[._-].*)?|.+\.env|\.envrc|\.dev\.vars|\.secrets)$/;
-const SAMPLE = /example|sample|template|\.dist$/i;
 const TELLING = /secret|token|pass(?:w|phrase|$|_)|pwd|key(?:$|_)|credential|salt|private|auth(?:$|_)|dsn|webhook/i;
 /** What these hold is sent to browsers, or only names something. */
 const PUBLIC =
   /PUBLIC|PUBLISHABLE|^(?:VITE|REACT_APP)_|_(?:ID|FILE|PATH|DIR|NAME|HEADER|ALGORITHM|TYPE|MODEL|ADDRESS|USER|USERNAME|HOST)$/i;
 const SHORTEST = 6;
-
-export const isEnvFile = (path: string): boolean =>
-  !path.endsWith("/") && ENV_FILE.test(posix.basename(path)) && !SAMPLE.test(posix.basename(path));
 
 /** It has a long run of letters and digits mixed, as no name or word has. */
 const isOpaque = (value: string): boolean =>
