@@ -16,6 +16,8 @@ import { type Code, selectBlocks, selectOutlines } from "./working-set.ts";
 const AFTER = { blocks: 0.5, outlines: 0.33 };
 /** A name that is missing is guessed, where a line is only read again. */
 const NAME_WEIGHT = 2;
+/** Files that were touched longer ago are no longer in hand, unless a focus asks for them. */
+const MOST_FILES = 40;
 const MOST_CHANGED = 12;
 const LEAST_ROOM_BYTES = 300;
 /** A command that prints files or changes, several at once or in a way that does not tell which lines. */
@@ -39,7 +41,7 @@ export function writeExcerpts(
   if (page.roomFor("excerpts", "") < LEAST_ROOM_BYTES) return;
   const table = new Table(digest.evidence.sources, focus ? Infinity : Math.max(LEAST_CHARS_READ, page.left * 6));
   const { sources } = table;
-  const files = currentFiles(sources).map((source, at): Code => {
+  const files = currentFiles(sources, focus ? Infinity : MOST_FILES).map((source, at): Code => {
     const lines = table.add(source.text);
     const text = onDisk?.get(source.title);
     const now = text === undefined ? undefined : new Set(keysOf(text).map((key) => key.trimEnd()));

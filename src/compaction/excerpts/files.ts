@@ -7,8 +7,6 @@ import { bareOf } from "./print.ts";
 type Stretch = Pick<Source, "at" | "seq" | "step" | "line" | "text">;
 
 const GAP = "\n[…]\n";
-/** The files that were touched longer ago are no longer in hand. */
-const MOST_FILES = 40;
 
 function countLines(text: string): number {
   let count = 1;
@@ -107,13 +105,13 @@ function afterEdit(older: readonly Stretch[], edit: Source): Stretch[] {
   ];
 }
 
-/** The stretches of the files in hand, as sources of their own. `sources` come newest first. */
-export function currentFiles(sources: readonly Source[]): Source[] {
+/** The stretches of the `most` files that were last touched, as sources of their own. `sources` come newest first. */
+export function currentFiles(sources: readonly Source[], most: number): Source[] {
   const byFile = Map.groupBy(
     sources.filter(({ kind }) => kind === "file" || kind === "edit"),
     ({ title }) => title,
   );
-  return [...byFile].slice(0, MOST_FILES).flatMap(([title, all]) => {
+  return [...byFile].slice(0, most).flatMap(([title, all]) => {
     const anew = all.findIndex(({ how }) => how === "write" || how === "delete");
     const stretches = (anew < 0 ? all : all.slice(0, anew + 1)).reduceRight<Stretch[]>(
       (older, source) =>
