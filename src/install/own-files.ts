@@ -36,7 +36,7 @@ export const isPlugin = (setup: Setup, folder: string): boolean =>
   fields(parseJson(textOf(join(folder, setup.manifest)) ?? "")).name === "evs";
 
 export function writeFiles(writes: readonly Write[]): void {
-  for (const { path, text, mode } of writes) replaceFile(path, text, mode);
+  for (const { path, text, mode } of writes) replaceFile(path, text, { mode });
 }
 
 /** Brings the launcher and the plugins up to this evs where they exist, and gives the paths that it wrote. */

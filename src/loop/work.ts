@@ -95,6 +95,7 @@ async function checkWork(
   const summary = summaryOf({ said, trouble, isAgent: definition.agent !== undefined });
   const refusal =
     git && (await commitWork(git, { ...changes, paths }, { tick: pending.progress.tick + 1, summary }, definition));
+  await worktree?.noteCommit();
   await worktree?.lend(definition);
   const check = definition.check ? await verify(context, definition.check) : undefined;
   let done = definition.done && !refusal && !signal.aborted ? await verify(context, definition.done) : undefined;

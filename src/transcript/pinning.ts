@@ -32,7 +32,7 @@ async function change(name: string, env: Environment, { dryRun }: Options, decid
     pins: [...(pin ? [pin] : []), ...file.pins.filter((one) => one.name !== name)],
     dropped: [...file.dropped.filter((one) => one !== name), ...(hides ? [name] : [])],
   };
-  replaceFile(path, `${JSON.stringify(content, undefined, 2)}\n`, 0o600);
+  replaceFile(path, `${JSON.stringify(content, undefined, 2)}\n`, { mode: 0o600 });
 }
 
 export function checkPinName(name: string): void {

@@ -46,20 +46,23 @@ async function waitOf(
 
 async function tryPush(git: Git, branch: string, definition: Definition, values: readonly string[]): Promise<Unpushed> {
   const ref = `refs/heads/${branch}`;
-  const described = await git.text(["for-each-ref", "--format=%(objectname) %(push:remotename) %(push)", ref]);
-  const [tip, named, tracking = ""] = described.split(" ");
-  if (!tip) return {};
+  const described = await git.text([
+    "for-each-ref",
+    "--format=%(objectname) %(push:remotename) %(push) %(push:trackshort)",
+    ref,
+  ]);
+  const [tip, named, tracking = "", standing] = described.split(" ");
+  if (!tip || standing === "=") return {};
   const remote = named || "origin";
   const pushed = ["--not", `--remotes=${remote}`];
   const unpushed = (await git.text(["rev-list", tip, ...pushed, "--"])).split("\n").filter(Boolean);
   if (unpushed.length === 0) return {};
-  if (await refusalOf(git.run(["remote", "get-url", "--", remote])))
+  if (!tracking && (await refusalOf(git.run(["remote", "get-url", "--", remote]))))
     return { refusal: `There is no remote ${remote}.` };
   const waits = await waitOf(git, branch, unpushed.length, pushed);
   if (waits) return { waits };
 
-  const [known] = await git.commitsAt(`${unpushed.at(-1)}^`);
-  const place = await new Secrets(git, values, known).inCommits(git, [tip, ...pushed]);
+  const place = await new Secrets(git, values, `${unpushed.at(-1)}^`).inCommits(git, [tip, ...pushed]);
   if (place) return { refusal: `A commit that is not yet pushed may hold a secret: ${place}.` };
   // This very commit and no more, whatever the user commits meanwhile or has set git to push.
   const name = tracking.startsWith(`refs/remotes/${remote}/`)

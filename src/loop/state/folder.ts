@@ -88,7 +88,7 @@ export class Folder {
   }
 
   write(file: StateFile, content: string | Buffer): void {
-    replaceFile(this.pathOf(file), content);
+    replaceFile(this.pathOf(file), content, { isSynced: false });
   }
 
   definition(): Definition {

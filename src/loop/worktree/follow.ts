@@ -49,11 +49,11 @@ async function makeRoom(worktree: Worktree, tip: string): Promise<void> {
   if (tracked.length > 0) worktree.note({ provided: record.provided?.filter((path) => !tracked.includes(path)) });
 }
 
-/** Gives the reason if it cannot. */
-export async function follow(worktree: Worktree): Promise<string | undefined> {
+/** Gives the reason if it cannot. `known` are the loop's last commit and the user's, if they were just read. */
+export async function follow(worktree: Worktree, known?: (string | undefined)[]): Promise<string | undefined> {
   const { git, checkout } = worktree;
   const { base, target } = worktree.record;
-  const [head = "", tip] = await git.commitsAt("HEAD", `refs/heads/${target}`);
+  const [head = "", tip] = known ?? (await git.commitsAt("HEAD", `refs/heads/${target}`));
   if (!tip) return branchAt(checkout.top) === target ? undefined : `the branch ${target} is gone`;
   const settle = (words: string): string => `(to settle that: git -C ${shellWord(git.top)} ${words})`;
   const rebase = (from: string): string => settle(`rebase --onto ${shellWord(target)} ${from.slice(0, 12)}`);

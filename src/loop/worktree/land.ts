@@ -86,8 +86,10 @@ async function tryLanding(worktree: Worktree, context: TickContext): Promise<str
   if (operation) return `its worktree is in the middle of ${operation}`;
   if (branchAt(git.top) !== worktree.branch) return "its worktree is on another branch";
   for (let tries = 1; ; tries += 1) {
-    const stuck = await follow(worktree);
-    const [head = ""] = await git.commitsAt("HEAD");
+    const { base, target } = worktree.record;
+    const [start = "", tip] = await git.commitsAt("HEAD", `refs/heads/${target}`);
+    const stuck = await follow(worktree, [start, tip]);
+    const [head = ""] = tip === base ? [start] : await git.commitsAt("HEAD");
     if (head === worktree.record.base) return undefined;
     if (stuck) return stuck;
     if (progressOf(folder).isHeld) return "the last tick needs you";
@@ -99,8 +101,8 @@ async function tryLanding(worktree: Worktree, context: TickContext): Promise<str
       worktree.note({ base: head });
       return undefined;
     }
-    const [tip] = await git.commitsAt(`refs/heads/${worktree.record.target}`);
-    if (!tip || tip === worktree.record.base || tries === MOST_TRIES) return refusal;
+    const [moved] = await git.commitsAt(`refs/heads/${target}`);
+    if (!moved || moved === worktree.record.base || tries === MOST_TRIES) return refusal;
   }
 }
 

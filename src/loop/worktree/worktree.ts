@@ -34,6 +34,8 @@ export class Worktree {
   folder: Folder;
   record: WorktreeRecord;
   readonly #users: Folder;
+  /** The commit that evs has made of the step's work, which needs no second look. */
+  #committed: string | undefined;
 
   private constructor(users: Folder, checkout: Git, record: WorktreeRecord) {
     // The loop's folder may hold nothing that is committed.
@@ -181,7 +183,7 @@ export class Worktree {
     mkdirSync(this.folder.root, { recursive: true });
     const [head = start] = await git.commitsAt("HEAD");
     let taken = hasPopped && "an entry of your stash, which is back there";
-    if ((head !== start || branchAt(git.top) !== branch) && !operationIn(git.top)) {
+    if (((head !== start && head !== this.#committed) || branchAt(git.top) !== branch) && !operationIn(git.top)) {
       const range = [head, "--not", start];
       const foreign = [...Object.keys(this.record.lent ?? {}), ...(this.record.provided ?? [])];
       const known = ["--remotes", "--ignore-missing", `refs/heads/${this.record.target}`];
@@ -202,6 +204,10 @@ export class Worktree {
     const scripts = scriptsOf(definition, relative(git.top, this.folder.root));
     const text = `changed ${oneLine(changed.join(", "), 200)}, which you have not committed. Yours stands, and its version is in ${this.aside}`;
     return changed.some((path) => scripts.includes(path)) ? { hold: `The tick ${text}.` } : { remark: `it ${text}` };
+  }
+
+  async noteCommit(): Promise<void> {
+    [this.#committed] = await this.git.commitsAt("HEAD");
   }
 
   /** The files of the work that are not committed. */
