@@ -5,7 +5,7 @@ import type { Table } from "./table.ts";
 import { fade, type Usage } from "./usage.ts";
 
 // The chance that a name or a line is typed again from memory. The coefficients are those of logistic regressions on
-// recorded sessions, rounded; docs/brief.md says how they were fitted and checked.
+// recorded sessions, rounded. `npm run fit` fits them again.
 
 const { exp, log } = Math;
 const chance = (logOdds: number): number => 1 / (1 + exp(-logOdds));
@@ -14,35 +14,51 @@ const chance = (logOdds: number): number => 1 / (1 + exp(-logOdds));
  * What a line counts for beside a name, for each byte of room and at most. Stretches of code pay only where there is
  * room for many. A small brief does better as an index of names.
  */
-const LINE_SHARE = { perByte: 1 / 130_000, most: 0.2 };
+export const LINE_SHARE = { perByte: 1 / 130_000, most: 0.2 };
 const FOCUS_WORTH = 1;
 
-const ODDS_BY_KIND: Readonly<Record<Source["kind"], number>> = {
+export const NAME_ODDS = {
+  base: -2.7,
+  path: 0.5,
+  digits: -1.5,
+  uses: 0.3,
+  shown: -0.3,
+  typed: 0.5,
+  lately: 0.4,
+  lines: 0.3,
+};
+export const LINE_ODDS = {
+  base: -3.2,
+  // By the kind of source, beside an edit or an output.
   file: 0.6,
-  edit: 0,
   command: 0.8,
   input: -0.6,
-  output: 0,
-  prompt: -1,
-  reply: -1,
-  report: -1,
+  prose: -1,
+  search: -1.5,
+  deeds: -1.2,
+  turns: -0.3,
+  attention: 0.2,
+  uses: 1.1,
+  shown: -0.85,
+  repeats: 0.7,
+  run: 0.3,
 };
 
-export function weighNames(table: Table, usage: Usage): Float32Array {
+export function weighNames(table: Table, usage: Usage, by = NAME_ODDS): Float32Array {
   const weights = new Float32Array(table.nameNumbers.size);
   let number = 0;
   for (const name of table.nameNumbers.keys()) {
     const uses = usage.nameUses[number] as number;
     const shown = usage.nameShown[number] as number;
-    const form = name.includes("/") ? 0.5 : /\d{3}/.test(name) ? -1.5 : 0;
+    const form = name.includes("/") ? by.path : /\d{3}/.test(name) ? by.digits : 0;
     weights[number] = chance(
-      -2.7 +
+      by.base +
         form +
-        0.3 * log(uses) -
-        0.3 * log(0.1 + shown) +
-        0.5 * log(0.1 + uses - shown) +
-        0.4 * log(0.003 + (usage.nameLately[number] as number)) +
-        0.3 * log(0.1 + (usage.nameLines[number] as number)),
+        by.uses * log(uses) +
+        by.shown * log(0.1 + shown) +
+        by.typed * log(0.1 + uses - shown) +
+        by.lately * log(0.003 + (usage.nameLately[number] as number)) +
+        by.lines * log(0.1 + (usage.nameLines[number] as number)),
     );
     number += 1;
   }
@@ -55,7 +71,9 @@ function filesOf({ kind, title }: Source): readonly string[] {
 }
 
 /** What all the lines of each source have in common: their kind, and how much their file is being worked on. */
-function sourceOdds({ sources }: Table, { step, dialogue }: Digest): number[] {
+function sourceOdds({ sources }: Table, { step, dialogue }: Digest, by: typeof LINE_ODDS): number[] {
+  const { file, command, input, prose } = by;
+  const byKind = { file, command, input, edit: 0, output: 0, prompt: prose, reply: prose, report: prose };
   const files = sources.map(filesOf);
   const attention = new Map<string, number>();
   sources.forEach((source, at) => {
@@ -68,19 +86,19 @@ function sourceOdds({ sources }: Table, { step, dialogue }: Digest): number[] {
     const isSearch = source.kind === "output" && /^\$ (rg|grep)|^Grep/.test(source.title);
     const heed = (files[at] as string[]).reduce((most, file) => Math.max(most, attention.get(file) as number), 0);
     return (
-      -3.2 +
-      ODDS_BY_KIND[source.kind] -
-      0.3 * log(1 + turns) -
-      (isSearch ? 1.5 : 0) -
-      (source.deeds?.length ? 1.2 : 0) +
-      0.2 * log(0.03 + heed)
+      by.base +
+      byKind[source.kind] +
+      by.turns * log(1 + turns) +
+      (isSearch ? by.search : 0) +
+      (source.deeds?.length ? by.deeds : 0) +
+      by.attention * log(0.03 + heed)
     );
   });
 }
 
-export function weighLines(table: Table, usage: Usage, digest: Digest, room: number): Float32Array {
+export function weighLines(table: Table, usage: Usage, digest: Digest, room: number, by = LINE_ODDS): Float32Array {
   const share = Math.min(LINE_SHARE.most, room * LINE_SHARE.perByte);
-  const odds = sourceOdds(table, digest);
+  const odds = sourceOdds(table, digest, by);
   const { source, lineUses, lineShown, lineRun, lineRepeats } = usage;
   const weights = new Float32Array(table.keys.length);
   let likelihood = 0;
@@ -96,10 +114,10 @@ export function weighLines(table: Table, usage: Usage, digest: Digest, room: num
     ) {
       likelihood = chance(
         (odds[at] as number) +
-          1.1 * log(lineUses[line] as number) -
-          0.85 * log(0.1 + (lineShown[line] as number)) +
-          0.7 * log(lineRepeats[line] as number) +
-          0.3 * log(0.1 + (lineRun[line] as number)),
+          by.uses * log(lineUses[line] as number) +
+          by.shown * log(0.1 + (lineShown[line] as number)) +
+          by.repeats * log(lineRepeats[line] as number) +
+          by.run * log(0.1 + (lineRun[line] as number)),
       );
     }
     // A very short line is either guessed or of no use alone.

@@ -5,7 +5,7 @@ import { bytesOf, clip, tail } from "../../history/text.ts";
 import { bytesPerToken } from "../../history/tokens.ts";
 import type { Environment } from "../../system/environment.ts";
 import { linesOf } from "../../system/lines.ts";
-import { readTranscript } from "../../transcript/read.ts";
+import { readTranscript, type Transcript } from "../../transcript/read.ts";
 import { flat, MEASURES, type Measure, needsAt, type Piece, pieceOf } from "./needs.ts";
 
 /** A session is replayed from its start for each cut, so only this much of it is used. */
@@ -42,8 +42,14 @@ function lastLineUsed(path: string): number | undefined {
   return undefined;
 }
 
-/** Cuts a recorded session at several points, and checks what is left against what the agent went on to need. */
-export function* replay(session: Session, tokens: number, env: Environment): Generator<Trial> {
+interface Cut extends Pick<Transcript, "digest" | "context" | "meter"> {
+  past: Piece[];
+  /** What the agent went on to need. */
+  needs: Record<Measure, string[]>;
+}
+
+/** A recorded session as it stood at several points. */
+export function* cutsOf(session: Session, tokens: number, env: Environment): Generator<Cut> {
   const pieces: Piece[] = [];
   readTranscript(session, env, {
     lastLine: lastLineUsed(session.path),
@@ -55,6 +61,13 @@ export function* replay(session: Session, tokens: number, env: Environment): Gen
     const { digest, context, meter } = readTranscript(session, env, {
       lastLine: partsOf(past.at(-1)?.entry.at ?? "#0").line,
     });
+    yield { digest, context, meter, past, needs };
+  }
+}
+
+/** Compacts at each cut, and checks what is left against what the agent went on to need. */
+export function* replay(session: Session, tokens: number, env: Environment): Generator<Trial> {
+  for (const { digest, context, meter, past, needs } of cutsOf(session, tokens, env)) {
     const budget = { tokens, bytesPerToken: Math.min(bytesPerToken(meter), session.agent.bytesPerToken) };
     const plan = planCompaction(digest, context, budget, { transcriptPath: session.path, isForced: true });
     if (plan.kind !== "compact" || needs.names.length + needs.lines.length === 0) continue;
