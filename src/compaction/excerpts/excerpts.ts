@@ -14,8 +14,6 @@ import { type Code, selectBlocks, selectOutlines } from "./working-set.ts";
 
 /** The shares of the room that are left once the blocks of code have had theirs, and then the outlines. */
 const AFTER = { blocks: 0.5, outlines: 0.33 };
-/** A name that is missing is guessed, where a line is only read again. */
-const NAME_WEIGHT = 2;
 /** Files that were touched longer ago are no longer in hand, unless a focus asks for them. */
 const MOST_FILES = 40;
 const MOST_CHANGED = 12;
@@ -59,7 +57,6 @@ export function writeExcerpts(
   const staleness = new Staleness(sources);
   const usage = usageOf(table, digest.step, staleness.isSuperseded);
   const worth = { lines: weighLines(table, usage, digest, page.left), names: weighNames(table, usage) };
-  worth.names = worth.names.map((one) => one * NAME_WEIGHT);
   applyRanking(ranking, table, worth);
   favour(focus, table, worth.lines);
   const shown = [printed, ...table.lines.filter((_, at) => inTail.has(sources[at]?.at ?? "#0"))];

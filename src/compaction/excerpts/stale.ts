@@ -4,8 +4,7 @@ import { keysOf } from "./table.ts";
 
 const SEARCH_PREFIX = /^[\w./-]*?(?:^|[:-])\d+[:-]\s*/;
 
-export const fileNameOf = (path: string): string =>
-  path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
+const fileNameOf = (path: string): string => path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
 
 const isOfFile = (source: Source): boolean => source.kind === "file" || source.kind === "edit";
 

@@ -2,7 +2,7 @@ import type { Source } from "../digest/evidence.ts";
 import type { Table } from "./table.ts";
 
 /** What a use counts for after `age` calls. It falls fast at first and then ever slower, as the chance of reuse does. */
-export const fade = (age: number, calls: number): number => calls / (calls + age);
+const fade = (age: number, calls: number): number => calls / (calls + age);
 
 /** How each distinct line and name has been used. A use is counted once for each source, and fades with age. */
 export interface Usage {

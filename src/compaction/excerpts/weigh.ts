@@ -1,8 +1,6 @@
 import type { Digest } from "../digest/digest.ts";
-import type { Source } from "../digest/evidence.ts";
-import { fileNameOf } from "./stale.ts";
 import type { Table } from "./table.ts";
-import { fade, type Usage } from "./usage.ts";
+import type { Usage } from "./usage.ts";
 
 // The chance that a name or a line is typed again from memory. The coefficients are those of logistic regressions on
 // recorded sessions, rounded. `npm run fit` fits them again.
@@ -14,34 +12,33 @@ const chance = (logOdds: number): number => 1 / (1 + exp(-logOdds));
  * What a line counts for beside a name, for each byte of room and at most. Stretches of code pay only where there is
  * room for many. A small brief does better as an index of names.
  */
-export const LINE_SHARE = { perByte: 1 / 130_000, most: 0.2 };
+export const LINE_SHARE = { perByte: 1 / 65_000, most: 0.4 };
 const FOCUS_WORTH = 1;
 
 export const NAME_ODDS = {
-  base: -2.7,
-  path: 0.5,
-  digits: -1.5,
-  uses: 0.3,
-  shown: -0.3,
-  typed: 0.5,
+  base: -1.9,
+  path: 0.4,
+  digits: -0.8,
+  uses: 0.2,
+  shown: -0.2,
+  typed: 0.4,
   lately: 0.4,
-  lines: 0.3,
+  lines: 0.2,
 };
 export const LINE_ODDS = {
-  base: -3.2,
+  base: -5.5,
   // By the kind of source, beside an edit or an output.
-  file: 0.6,
-  command: 0.8,
-  input: -0.6,
-  prose: -1,
-  search: -1.5,
-  deeds: -1.2,
-  turns: -0.3,
-  attention: 0.2,
-  uses: 1.1,
-  shown: -0.85,
-  repeats: 0.7,
-  run: 0.3,
+  file: 1.3,
+  command: 0.9,
+  input: 0.5,
+  prose: -1.5,
+  search: -3.2,
+  deeds: -3.2,
+  turns: -0.5,
+  uses: 2,
+  shown: -1.1,
+  repeats: 0.15,
+  run: -0.7,
 };
 
 export function weighNames(table: Table, usage: Usage, by = NAME_ODDS): Float32Array {
@@ -65,33 +62,20 @@ export function weighNames(table: Table, usage: Usage, by = NAME_ODDS): Float32A
   return weights;
 }
 
-function filesOf({ kind, title }: Source): readonly string[] {
-  if (kind === "file" || kind === "edit") return [fileNameOf(title)];
-  return (kind === "output" && title.match(/(?<![\w.-])[\w.-]+\.[a-z]{1,5}\b/g)) || [];
-}
-
-/** What all the lines of each source have in common: their kind, and how much their file is being worked on. */
-function sourceOdds({ sources }: Table, { step, dialogue }: Digest, by: typeof LINE_ODDS): number[] {
+/** What all the lines of each source have in common: their kind, and the prompts since. */
+function sourceOdds({ sources }: Table, { dialogue }: Digest, by: typeof LINE_ODDS): number[] {
   const { file, command, input, prose } = by;
   const byKind = { file, command, input, edit: 0, output: 0, prompt: prose, reply: prose, report: prose };
-  const files = sources.map(filesOf);
-  const attention = new Map<string, number>();
-  sources.forEach((source, at) => {
-    const weight = fade(step - source.step, 4) ** 2;
-    for (const file of files[at] as string[]) attention.set(file, (attention.get(file) ?? 0) + weight);
-  });
   let turns = 0;
-  return sources.map((source, at) => {
+  return sources.map((source) => {
     while ((dialogue.words.at(-1 - turns)?.seq ?? 0) > source.seq) turns += 1;
     const isSearch = source.kind === "output" && /^\$ (rg|grep)|^Grep/.test(source.title);
-    const heed = (files[at] as string[]).reduce((most, file) => Math.max(most, attention.get(file) as number), 0);
     return (
       by.base +
       byKind[source.kind] +
       by.turns * log(1 + turns) +
       (isSearch ? by.search : 0) +
-      (source.deeds?.length ? by.deeds : 0) +
-      by.attention * log(0.03 + heed)
+      (source.deeds?.length ? by.deeds : 0)
     );
   });
 }
