@@ -6,6 +6,7 @@ import { text, toolUse } from "./support/anthropic-messages.ts";
 import { HIDES_REQUESTS, loadModFirst, manage, setUp } from "./support/claude-live.ts";
 import { sequence } from "./support/mock-anthropic.ts";
 import { EVS } from "./support/paths.ts";
+import { needs } from "./support/programs.ts";
 import { THINKERS } from "./support/thinking-rules.ts";
 import { until } from "./support/until.ts";
 import { briefIn, conversationOf, round, rounds, say, wholeTextOf } from "./support/work.ts";
@@ -220,6 +221,7 @@ test.each([true, false])(
 );
 
 test("under a host, a note that outlasts its turn is still written, and the host does not wait for it", async () => {
+  needs("ps");
   const { box, agent, mock, main } = await setUp({ autoCompact: { model: "haiku" } });
   const steps = sequence([
     ...rounds(7, 3800),
