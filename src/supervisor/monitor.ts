@@ -16,7 +16,7 @@ import { Follower, type Transcript } from "../transcript/read.ts";
 import type { Trigger } from "./draft.ts";
 
 /** Since the transcript last changed. */
-const QUIET_MS = 2000;
+export const QUIET_MS = 2000;
 /** Since a key that came after that. A terminal's clock ticks only every 8 s. */
 const TYPING_MS = 12_000;
 const NOTE_AT = 0.8;

@@ -16,7 +16,27 @@ function outputOf(command: string, args: readonly string[]): string {
   return stdout;
 }
 
+/** Nothing, if it has ended meanwhile or is hidden from this user. */
+function processAt(pid: string): Process | [] {
+  try {
+    const [, name, state, parent] = /\((.*)\) (\S) (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, "utf8")) ?? [];
+    const words = readFileSync(`/proc/${pid}/cmdline`, "utf8")
+      .replace(/[\0\n]/g, " ")
+      .trim();
+    return {
+      pid: Number(pid),
+      parent: Number(parent),
+      command: words || `[${name}]${state === "Z" ? " <defunct>" : ""}`,
+    };
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "EACCES", "EPERM", "ESRCH")) return [];
+    throw error;
+  }
+}
+
 export function allProcesses(): Process[] {
+  // A small container has no `ps`.
+  if (hasProc()) return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? processAt(name) : []));
   return [...outputOf("ps", ["-A", "-ww", "-o", "pid=,ppid=,args="]).matchAll(/^ *(\d+) +(\d+) (.*)$/gm)].map(
     ([, id, parent, command = ""]) => ({ pid: Number(id), parent: Number(parent), command }),
   );

@@ -1,12 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { QUIET_MS } from "../../src/supervisor/monitor.ts";
 import { jsonlFiles, parseLines } from "./json-lines.ts";
 import type { Scratch } from "./open-scratch.ts";
 import { REPO } from "./paths.ts";
 import { until } from "./until.ts";
-
-/** The supervisor's own `QUIET_MS`: it leaves alone a transcript that has changed within this time. */
-const QUIET_MS = 2000;
 
 /** Follows the supervisors that are started in a scratch from now on. */
 export function watchSupervisor(box: Scratch) {
