@@ -34,7 +34,8 @@ export interface Call {
 }
 
 export type Action =
-  | { kind: "run"; command: string }
+  /** `directory` is where it ran, if the call says. */
+  | { kind: "run"; command: string; directory?: string }
   | { kind: "read"; path: string }
   | Edit
   | { kind: "poll"; job: string }

@@ -3,6 +3,8 @@ import { type Fields, fields, isFields, items, parseJson, string, stringsIn } fr
 import { editsIn } from "./patch.ts";
 
 const LITERAL = /"[^"\\]*(?:\\[\s\S][^"\\]*)*"|'[^'\\\n]*(?:\\[\s\S][^'\\\n]*)*'|`[^`\\]*(?:\\[\s\S][^`\\]*)*`/g;
+/** What follows a command within the same arguments. */
+const WORKDIR = /^[^{}]*?\bworkdir"?\s*:\s*"([^"\\]+)"/;
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", r: "\r", "\n": "" };
 
 function unquote(literal: string): string {
@@ -16,9 +18,9 @@ function commandOf(value: unknown): string {
   return string(value) || (/^-l?c$/.test(words[1] ?? "") ? words.slice(2) : words).join(" ");
 }
 
-function runActions(command: string): Action[] {
+function runActions(command: string, directory?: string): Action[] {
   const edits = /^\s*apply_patch\b/.test(command) ? editsIn(command) : [];
-  return edits.length > 0 ? edits : [{ kind: "run", command }];
+  return edits.length > 0 ? edits : [{ kind: "run", command, ...(directory && { directory }) }];
 }
 
 /** Code mode: the call is JavaScript. Its commands and patches are read off its string literals, never run. */
@@ -32,7 +34,13 @@ function scriptActions(script: string): Action[] {
     const before = script.slice(Math.max(0, index - 12), index);
     if (literal.slice(0, 24).includes("*** Begin Patch")) {
       actions.push(...editsIn(before.endsWith("String.raw") ? literal.slice(1, -1) : unquote(literal)));
-    } else if (runsCommands && /\bcmd["']?\s*:\s*$/.test(before)) actions.push(...runActions(unquote(literal)));
+    } else if (runsCommands && /\bcmd["']?\s*:\s*$/.test(before))
+      actions.push(
+        ...runActions(
+          unquote(literal),
+          WORKDIR.exec(script.slice(index + literal.length, index + literal.length + 400))?.[1],
+        ),
+      );
     else continue;
     frame += script.slice(from, Math.max(from, script.lastIndexOf("\n", index) + 1));
     from = script.indexOf("\n", index + literal.length) + 1 || script.length;
@@ -59,7 +67,7 @@ function actionsOf(tool: string, raw: string, input: Fields): Action[] {
     case "shell":
     case "shell_command":
     case "local_shell_call":
-      return runActions(commandOf(input.cmd ?? input.command));
+      return runActions(commandOf(input.cmd ?? input.command), string(input.workdir));
     case "apply_patch":
       return editsIn(string(input.input) || raw);
     case "write_stdin":
@@ -101,7 +109,7 @@ type Output = Pick<Result, "text" | "outcome" | "ref">;
 
 /** One part of an output, without the header or JSON that Codex wraps a command's output in. */
 function outputOf(part: string, index: number, parts: readonly string[]): Output {
-  const json = /^\{"(output|chunk_id)"/.test(part) ? parseJson(part) : undefined;
+  const json = /^\{\s*"(output|chunk_id)"/.test(part) ? parseJson(part) : undefined;
   if (isFields(json)) {
     const code = json.exit_code ?? fields(json.metadata).exit_code;
     const text = string(json.output);
@@ -110,16 +118,20 @@ function outputOf(part: string, index: number, parts: readonly string[]): Output
   }
   // What a script printed is data, however much it looks like Codex's own words.
   if (index > 0 && parts[0]?.startsWith("Script completed")) return { text: part, outcome: "ok" };
-  const header = /^(?:Chunk ID|Exit code|Wall time|Script )[\s\S]{0,300}?Output:\n?/.exec(part)?.[0];
+  const header = /^(?:Command: [\s\S]*?\n)?(?:Chunk ID|Exit code|Wall time|Script )[\s\S]{0,300}?Output:\n?/.exec(
+    part,
+  )?.[0];
   if (!header) {
     if (/^[^\n]{0,300}(rejected by user|aborted by user|approval policy|Rejected\()/.test(part))
       return { text: part, outcome: "refused" };
     return { text: part, outcome: /^(\w+ (verification )?failed|failed to|Script error)/.test(part) ? "failed" : "ok" };
   }
   const text = part.slice(header.length);
-  const running = /running with (session|cell) ID (\d+)/.exec(header);
+  // Some versions repeat the command first.
+  const report = header.replace(/^Command: [\s\S]*\n(?=Chunk ID)/, "");
+  const running = /running with (session|cell) ID (\d+)/.exec(report);
   if (running) return { text, outcome: "running", ref: running[1] === "cell" ? `cell ${running[2]}` : running[2] };
-  return { text, outcome: /(with code|Exit code:) -?[1-9]|Script failed/.test(header) ? "failed" : "ok" };
+  return { text, outcome: /(with code|Exit code:) -?[1-9]|Script failed/.test(report) ? "failed" : "ok" };
 }
 
 function answersIn(call: Call, text: string): Prompt[] {

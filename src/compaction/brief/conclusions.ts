@@ -19,7 +19,8 @@ function putEnding(draft: BriefDraft, words: Words, limit: number): void {
   const { ending } = words;
   if (!ending || draft.inTail.has(ending.at)) return;
   const interruption = words.wasInterrupted ? ", then interrupted by the user" : "";
-  quote(draft.page, "dialogue", ending, `Agent ${ending.at}, ${workBehind(ending, words.step)}${interruption}:`, limit);
+  const label = `Agent ${ending.at}, ${workBehind(ending, words.step)}${interruption}`;
+  quote(draft.page, "dialogue", ending, `${label}:`, limit, `${label}, in part:`);
 }
 
 /** The agent's last reply stays a real message even when its calls cannot, so the brief says that there were some. */

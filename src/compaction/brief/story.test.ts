@@ -55,6 +55,9 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
     ["npm test 2>&1 | tail -5", " FAIL share.spec.ts\n Tests 1 failed | 9 passed", 0, undefined],
     ["env CI=1 npm test", "1 failed", 1, undefined],
     ["pytest", "FAILED tests/test_refund.py", 1, "pytest tests/test_login.py"],
+    ["pytest", "FAILED tests/test_refund.py", 1, "ruff check && pytest tests/test_login.py"],
+    ["gh search issues 'one query'", "HTTP 422", 1, "gh search issues 'another query'"],
+    ["cd api && make", "make: *** Error 1", 1, "cd web && make"],
     ["go test ./...", "FAIL pkg/a", 1, "go test ./... -run TestOther"],
   ])("the failure of `%s` is open", (command, output, code, later) => {
     const { t, run } = begun();
@@ -66,6 +69,7 @@ describe.each(DIALECTS)("%s", (_name, begin) => {
   test.each([
     ["pytest tests/test_a.py::one", "FAILED one", "pytest tests/test_a.py"],
     ["go test ./pkg/a -run TestOne", "FAIL", "go test ./..."],
+    ["gofmt -l .; go test ./pkg/a", "FAIL", "go test ./pkg/a"],
     ["git merge topic", "CONFLICT (content): Merge conflict in a.ts", "git commit --no-edit"],
   ])("the failure of `%s` is not, after a wider run", (command, output, later) => {
     const { t, run } = begun();
@@ -102,4 +106,19 @@ test("a session of weeks still has its start, in a story of bounded size", () =>
   expect(JSON.stringify(digest.story).length).toBeLessThan(450_000);
   const { text } = writeBrief(digest, [], 100_000, { transcriptPath: "t.jsonl" });
   for (const turn of [1, 3000]) expect(text).toContain(`Part ${turn} failed because`);
+});
+
+test("commands that share a result are one line, which says where they ran and what a script hid", () => {
+  const digest = newDigest();
+  const actions = [
+    { kind: "run", command: "npm test", directory: "/other" },
+    { kind: "run", command: "npm run lint", directory: "/project" },
+    { kind: "script", text: "text(a.output + b.output)" },
+  ];
+  fold(digest, { kind: "setting", directory: "/project", at: "#1" });
+  fold(digest, { kind: "call", id: "1", tool: "exec", actions, at: "#2" });
+  fold(digest, { kind: "result", callId: "1", outcome: "ok", text: "Tests 1 failed", at: "#3" });
+  expect(writeBrief(digest, [], 5000, { transcriptPath: "t.jsonl" }).text.match(/^Ran .*/gm)).toEqual([
+    "Ran `(cd /other && npm test); npm run lint` (#3), which failed: `Tests 1 failed`",
+  ]);
 });

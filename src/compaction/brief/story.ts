@@ -74,7 +74,7 @@ function lineOf(deeds: readonly Deed[], directory: string | undefined, isCleared
   }
   const shown = directory ? text.replace(`cd ${directory} && `, "").replaceAll(`${directory}/`, "") : text;
   const output = gist?.split("\n").map((one) => inline(one));
-  return `${kind === "run" ? "Ran" : "Called"} ${inline(shown, 160)} (${at})${ENDED[outcome]}${isCleared ? " then and passed later" : ""}${output ? `: ${output.join(" ")}` : ""}`;
+  return `${outcome === "refused" ? "Asked for" : kind === "run" ? "Ran" : "Called"} ${inline(shown, 160)} (${at})${ENDED[outcome]}${isCleared ? " then and passed later" : ""}${output ? `: ${output.join(" ")}` : ""}`;
 }
 
 function worthOf({ kind, text, deeds = [], outcome, gist }: Deed): number {

@@ -22,8 +22,9 @@ interface List {
   isInOrder?: boolean;
 }
 
+/** Of several programs the last gave the exit code. Once that has passed, it is no longer known that anything fails. */
 const wasCleared = (run: Run, { runs }: Work): boolean =>
-  runs.some((other) => other.seq > run.seq && other.outcome === "ok" && clears(other, run));
+  runs.some((other) => other.seq > run.seq && other.outcome === "ok" && clears(other, run, run.deeds.slice(-1)));
 
 function todoList({ work, step }: Digest): List {
   const open = work.todos.filter((todo) => todo.status !== "completed");

@@ -3,6 +3,7 @@ import type { Call, Entry, Result } from "../../history/entry.ts";
 import { type Dialogue, newDialogue, noteNotice, notePlan, notePrompt, noteReply, noteSummary } from "./dialogue.ts";
 import { type Evidence, newEvidence, noteOutcome, noteOutput, noteSaid } from "./evidence.ts";
 import { keepLast, type Mark, marked } from "./mark.ts";
+import { asOneRun, withDirectories } from "./settled.ts";
 import { charsOf, newStory, type Story, tellCall, tellReply, tellReport, tellResult, tellRun } from "./story.ts";
 import { endJob, newWork, noteAction, type Work } from "./work.ts";
 
@@ -60,7 +61,7 @@ export function fold(digest: Digest, entry: Entry): void {
       break;
     case "notice": {
       const job = entry.topic === "report" ? endJob(work, entry, mark) : undefined;
-      const notice = entry.topic === "report" ? { ...entry, title: entry.title || job?.title || entry.job } : entry;
+      const notice = entry.topic === "report" ? { ...entry, title: entry.title || job?.title || "" } : entry;
       noteNotice(dialogue, notice, mark);
       if (notice.topic === "report" && job?.command) {
         noteOutput(evidence, job.command, notice.outcome, "", mark);
@@ -85,14 +86,16 @@ export function fold(digest: Digest, entry: Entry): void {
 }
 
 /** A call counts once its result says how it went. */
-function settle(digest: Digest, result: Result, mark: Mark): void {
-  const index = digest.open.findLastIndex((open) => open.id === result.callId);
-  const [call] = index < 0 ? [] : digest.open.splice(index, 1);
-  if (!call) return;
+function settle(digest: Digest, given: Result, mark: Mark): void {
+  const index = digest.open.findLastIndex((open) => open.id === given.callId);
+  const [opened] = index < 0 ? [] : digest.open.splice(index, 1);
+  if (!opened) return;
   const { dialogue, story, work, evidence } = digest;
+  const placed = withDirectories(opened, work.directory);
+  const { call, result } = asOneRun(placed, given);
   const polled = call.actions.find((action) => action.kind === "poll")?.job;
   const job = work.jobs.find((running) => running.id === polled);
-  noteOutcome(evidence, call, result, mark, job?.command, work.directory);
+  noteOutcome(evidence, placed, result, mark, job?.command, work.directory);
   tellResult(story, call, result, mark, job?.command);
   for (const action of call.actions) {
     noteAction(work, action, call, result, mark);

@@ -16,20 +16,19 @@ const ENDS_CHARS = 6000;
 const TOTALS_CHARS = 600;
 const LINE_BYTES = 160;
 
-/** Whether a command that exited with 0 has printed that it failed. */
-export function hasHiddenFailure(command: string, output: string): boolean {
-  return (
-    HIDES_CODE.test(command) &&
-    deedsOf(command).some((deed) => !SHOWS.test(deed)) &&
-    FAILURE.test(output.slice(-ENDS_CHARS))
-  );
-}
+export const printsFailure = (command: string, output: string): boolean =>
+  deedsOf(command).some((deed) => !SHOWS.test(deed)) && FAILURE.test(output.slice(-ENDS_CHARS));
+
+/** Whether a command that exited with 0 has failed all the same. */
+export const hasHiddenFailure = (command: string, output: string): boolean =>
+  HIDES_CODE.test(command) && printsFailure(command, output);
 
 /** How a command went, and the line or two of its output that say so. */
 export function endingOf(
   command: string,
   { outcome, text }: Pick<Result, "outcome" | "text">,
 ): { outcome: Outcome; gist?: string } {
+  if (outcome === "refused") return { outcome };
   const saved = savesWork(command, deedsOf(command)) ? savesIn(command, text) : undefined;
   const hasFailed = outcome === "failed" || (outcome === "ok" && (saved?.hasFailed || hasHiddenFailure(command, text)));
   // Runners print their totals last.
@@ -37,7 +36,7 @@ export function endingOf(
   const lines = end
     .split("\n")
     .slice(Number(end.length < text.length))
-    .filter((line) => /\w/.test(line) && !line.startsWith("Exit code "));
+    .filter((line) => /\w/.test(line) && !/^Exit code |^\s+at /.test(line));
   const find = (pattern: RegExp): string[] | undefined => {
     const found = lines.filter((line) => pattern.test(line));
     return found.length > 0 ? found : undefined;

@@ -120,7 +120,12 @@ export function tellResult(story: Story, call: Call, result: Result, mark: Mark,
       const text = head(`${call.tool} ${textOfAction(action)}`, LONGEST_BYTES.command);
       add(
         story,
-        marked(mark, { kind: "tool", text, outcome: result.outcome, gist: head(result.reason ?? result.text, 200) }),
+        marked(mark, {
+          kind: "tool",
+          text,
+          outcome: result.outcome,
+          gist: result.outcome === "failed" ? head(result.reason ?? result.text, 200) : undefined,
+        }),
       );
     }
   }

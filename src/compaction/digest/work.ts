@@ -2,7 +2,7 @@ import type { Action, Call, Edit, Outcome, Result, Todo } from "../../history/en
 import { textOfAction } from "../../history/entry.ts";
 import { clip, head, oneLine, tail } from "../../history/text.ts";
 import { absolute, type Change, changesOf, covers } from "../shell/changes.ts";
-import { coreOf, deedsOf, printedFile, savesIn, savesWork, subjectOf, TROUBLE } from "../shell/deeds.ts";
+import { coreOf, deedsOf, printedFile, savesIn, savesWork, subjectsOf, TROUBLE } from "../shell/deeds.ts";
 import { wereEditsApplied } from "./applied.ts";
 import { keepLast, type Mark, marked, take } from "./mark.ts";
 import { hasHiddenFailure } from "./run-ending.ts";
@@ -235,8 +235,8 @@ function noteRun(work: Work, whole: string, result: Pick<Result, "outcome" | "te
   const outcome =
     result.outcome === "ok" && (saved?.hasFailed || hasHiddenFailure(whole, text)) ? "failed" : result.outcome;
   if (saved && (saved.lines.length > 0 || (outcome === "ok" && !saved.wasIdle))) {
-    const subject = saved.lines.some((line) => line.startsWith("[")) ? undefined : subjectOf(whole);
-    const gist = [...(subject ? [`Commit: ${subject}`] : []), ...saved.lines]
+    const subjects = saved.lines.some((line) => line.startsWith("[")) ? [] : subjectsOf(whole);
+    const gist = [...subjects.map((subject) => `Commit: ${subject}`), ...saved.lines]
       .slice(0, 3)
       .map((line) => oneLine(line, 160))
       .join("; ");

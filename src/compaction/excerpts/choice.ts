@@ -80,7 +80,7 @@ export class Choice {
 
   /** Lists a declaration under its file's name. */
   takeOutline(source: number, place: number, text: string): boolean {
-    const label = this.labelAt(source).replace(/^File/, "Also declared in");
+    const label = this.labelAt(source).replace(/^File/, "Declarations and fields elsewhere in");
     const outline = this.#outlines.get(label);
     const bytes = bytesOf(text) + 1 + (outline ? 0 : bytesOf(label) + FENCES_BYTES);
     if (bytes > this.left || text.includes("```")) return false;
@@ -108,7 +108,7 @@ export class Choice {
     }));
     for (const [label, { seq, lines }] of this.#outlines) {
       const texts = lines.toSorted(([a], [b]) => a - b).map(([, text]) => text);
-      const file = blocks.find((one) => one.label === label.replace(/^Also declared in/, "File"));
+      const file = blocks.find((one) => one.label === label.replace(/^Declarations and fields elsewhere in/, "File"));
       blocks.push({ label, seq: (file?.seq ?? seq) + 0.5, text: block(label, texts.join("\n")) });
     }
     if (this.#paths.length === 0) return blocks;

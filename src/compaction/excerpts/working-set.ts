@@ -16,7 +16,7 @@ const DECLARATION =
 
 /** A field of a type, a method, or a constant in a group. */
 const MEMBER =
-  /^\s+(?:(?:readonly|public|private|async|static) )*(?!return|if|for|case|await|defer|go )\w+(?:\??: \w| +[*[\]\w.]+(?:\s+[`/].*)?$| += |\(.*\).* \{$)/;
+  /^\s+(?:(?:readonly|public|private|async|static) )*(?!return|if|for|case|await|defer|go )\w+(?:\??: \w| +[*[\]\w.]+(?:\s+[`/].*)?$|\(.*\).* \{$)/;
 
 /** A text of code. `lines` are the numbers of its lines in the table. */
 export interface Code {

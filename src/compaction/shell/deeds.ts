@@ -6,7 +6,7 @@ import { partsOf } from "./parse.ts";
 const LOOKS =
   /^(cat|sed|rg|grep|ls|find|fd|head|tail|nl|wc|pwd|echo|printf|cd|awk|sort|uniq|cut|tr|jq|tree|which|command|type|test|\[|true|sleep|stat|file|diff|date|env|export|set|xargs|du|for|do|done|if|then|else|fi|while|git (status|diff|log|show|rev-parse|rev-list|branch|grep|ls-files|ls-tree|merge-base|remote|blame|cat-file))( |$)/;
 /** These run the command that follows them. */
-const WRAPPER = /^(?:(?:env|time|nice|nohup|timeout|exec)(?: (?:-u \S+|-\S+|\w+=\S*|\d+[smh]?))* )+/;
+const WRAPPER = /^(?:(?:env|corepack|time|nice|nohup|timeout|exec)(?: (?:-u \S+|-\S+|\w+=\S*|\d+[smh]?))* )+/;
 const SAVES = /^(git (commit|push|merge|tag|rebase|cherry-pick|revert)|gh (pr|release) (create|merge))( |$)/;
 /** Those commands, where they only look, rehearse or give up. */
 const SAVES_NOTHING =
@@ -26,13 +26,13 @@ let last: { command: string; deeds: string[] } = { command: "", deeds: [] };
 
 const findDeeds = (command: string): string[] => [...new Set(linesOf(command).flatMap((line) => deedOf(line) ?? []))];
 
-/** Each simple command, with any text that it only passes on left blank. One within the arguments of another is none. */
+/** Each simple command, with any text that it only passes on as one quoted word. One within the arguments of another is none. */
 const linesOf = (command: string): string[] =>
   partsOf(command)
     .filter(({ after }, at, parts) => after !== ")" && !(after === "(" && parts[at - 1]?.words.length))
     .map(({ words }) =>
       words
-        .map((word) => (/\s/.test(word) ? "''" : word))
+        .map((word) => (/\s/.test(word) ? `'${word.slice(0, 200).replace(/\s/g, "_")}'` : word))
         .join(" ")
         .replace(WRAPPER, "")
         .replace(/^git -[Cc] \S+/, "git"),
@@ -92,20 +92,25 @@ export function printedFile(command: string): { path: string; line: number } | u
 }
 
 /** What the programs of a command that do more than look are given to work on, such as a test file or a filter. */
-function findOperands(command: string): string[] {
-  return linesOf(command).flatMap((line) => {
-    const deed = deedOf(line);
+function findOperands(command: string): Map<string, string[]> {
+  const found = new Map<string, string[]>();
+  for (const line of linesOf(command)) {
+    const deed = line.startsWith("cd ") ? "cd" : deedOf(line);
     const words = deed ? line.slice(deed.length).split(" ") : [];
-    return words.map((word) => word.replace(/^-[^=]*=?|^\.\/|\/?\.\.\.$/g, "")).filter((word) => /[A-Za-z]/.test(word));
-  });
+    const named = words
+      .map((word) => word.replace(/^-[^=]*=?|^\.\/|\/?\.\.\.$/g, ""))
+      .filter((word) => /[A-Za-z]/.test(word));
+    if (deed) found.set(deed, named);
+  }
+  return found;
 }
 
-/** The first line of the message that a commit is given. */
-export const subjectOf = (command: string): string | undefined =>
-  /\bgit\b.*\bcommit\b.*?(?:<<-?\s*['"]?\w+['"]?.*\n\s*(.+)|-\w*m\s*(?:"(?!\$\()([^"\n]+)|'([^'\n]+)))/
-    .exec(command.slice(0, 4000))
-    ?.slice(1)
-    .find(Boolean);
+const MESSAGE =
+  /\bgit\b[^\n;&]*\bcommit\b[^\n;&]*?(?:<<-?\s*['"]?\w+['"]?.*\n\s*(.+)|-\w*m\s*(?:"(?!\$\()([^"\n]+)|'([^'\n]+)))/g;
+
+/** The first line of the message of each commit. */
+export const subjectsOf = (command: string): string[] =>
+  [...command.slice(0, 8000).matchAll(MESSAGE)].flatMap((match) => match.slice(1).find(Boolean) ?? []);
 
 export interface Ran {
   command: string;
@@ -113,14 +118,17 @@ export interface Ran {
 }
 
 /** Each run is compared with many others. */
-const operands = new WeakMap<Ran, string[]>();
-const operandsOf = (ran: Ran): string[] => operands.getOrInsertComputed(ran, () => findOperands(ran.command));
+const operands = new WeakMap<Ran, Map<string, string[]>>();
+const operandsOf = (ran: Ran, deed: string): string[] =>
+  operands.getOrInsertComputed(ran, () => findOperands(ran.command)).get(deed) ?? [];
 
-/** Whether a run that passed shows that a failed one would now pass: the same programs, given nothing narrower. */
-export function clears(passed: Ran, failed: Ran): boolean {
+/** Whether a run that passed shows that these programs of a failed one would now pass: it gave them nothing narrower. */
+export function clears(passed: Ran, failed: Ran, deeds = failed.deeds): boolean {
   if (passed.command === failed.command) return true;
-  if (!failed.deeds.every((deed) => passed.deeds.includes(deed))) return false;
-  if (passed.deeds.length > failed.deeds.length || savesWork(failed.command, failed.deeds)) return true;
-  const failedOn = operandsOf(failed);
-  return operandsOf(passed).every((operand) => failedOn.some((one) => one.startsWith(operand)));
+  if (!deeds.every((deed) => passed.deeds.includes(deed))) return false;
+  const [here, there] = [passed, failed].map((ran) => operandsOf(ran, "cd").join());
+  const isCovered = (deed: string): boolean =>
+    SAVES.test(deed) ||
+    operandsOf(passed, deed).every((operand) => operandsOf(failed, deed).some((one) => one.startsWith(operand)));
+  return (here === there || !here || !there) && deeds.every(isCovered);
 }
