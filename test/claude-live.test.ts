@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { toolUse } from "./support/anthropic-messages.ts";
+import { thinking, toolUse } from "./support/anthropic-messages.ts";
 import { setUp, THRESHOLD } from "./support/claude-live.ts";
 import { apiError, sequence } from "./support/mock-anthropic.ts";
 import { EVS } from "./support/paths.ts";
@@ -123,6 +123,27 @@ describe("one turn of ten times the threshold", () => {
     expect(await tui.exited()).toBe(0);
     await expectSmoothRun(run);
   });
+});
+
+test("what a current model writes between calls as thinking is in the brief, and so is a file's change on disk", async () => {
+  const { agent, box, mock, main } = await setUp();
+  const path = box.write("tax.ts", "export const VAT_RATE = 0.19;\n");
+  const finding = "The counter is never reset, so caching is a dead end.";
+  const calling = (name, input) => ({ content: [thinking(finding), toolUse(name, input)] });
+  const steps = [calling("Read", { file_path: path }), ...rounds(2, ROUND)];
+  const next = sequence([...steps, ...rounds(8, ROUND, 3), say("All done.")]);
+  mock.setReply((request) => {
+    if (main().length === steps.length) writeFileSync(path, "export const VAT_RATE = 0.23;\n");
+    return next(request);
+  });
+  const tui = await agent.tui([], { via });
+  await tui.submit(FIRST);
+  await tui.waitFor("All done.", { timeoutMs: 150_000 });
+  expect(main()[0].body.thinking).toMatchObject({ display: "updates" });
+  const brief = briefIn(main().at(-1));
+  expect(brief).toContain(finding);
+  expect(brief).toMatch(/Changed on disk .*`tax.ts`/);
+  expect(brief).not.toContain("VAT_RATE = 0.19");
 });
 
 test("rounds so large that each would be due never trip the thrash breaker", async () => {
