@@ -122,7 +122,8 @@ export function writeBrief(
   page.spend(page.left * 0.8, () => writeNotes(draft, given));
   const summary = given.at(-1)?.text;
   if (summary && !page.print().includes(summary)) warnings.push("The summary was shortened to fit the budget.");
-  page.spend(most("questions"), () => writeQuestions(draft));
+  // However small the brief, a bare "yes" comes with the question that it answers.
+  page.spend(Math.max(most("questions"), Math.min(600, page.left / 3)), () => writeQuestions(draft));
   page.spend(most("invoked"), () => writeInvoked(draft));
   page.spend(Math.max(most("work"), Math.min(1000, page.left / 2)), () => writeWork(draft));
   page.spend(most("notes"), () => writeNotes(draft, written));

@@ -14,7 +14,7 @@ import { type Code, selectBlocks, selectOutlines } from "./working-set.ts";
 
 /** The shares of the room that are left once the blocks of code have had theirs, and then the outlines. */
 const AFTER = { blocks: 0.5, outlines: 0.33 };
-/** Files that were touched longer ago are no longer in hand, unless a focus asks for them. */
+/** Files that were touched longer ago are no longer in hand, unless a focus or a ranker asks for them. */
 const MOST_FILES = 40;
 const MOST_CHANGED = 12;
 const LEAST_ROOM_BYTES = 300;
@@ -39,7 +39,7 @@ export function writeExcerpts(
   if (page.roomFor("excerpts", "") < LEAST_ROOM_BYTES) return;
   const table = new Table(digest.evidence.sources, focus ? Infinity : Math.max(LEAST_CHARS_READ, page.left * 6));
   const { sources } = table;
-  const files = currentFiles(sources, focus ? Infinity : MOST_FILES).map((source, at): Code => {
+  const files = currentFiles(sources, focus || ranking.length > 0 ? Infinity : MOST_FILES).map((source, at): Code => {
     const lines = table.add(source.text);
     const text = onDisk?.get(source.title);
     const now = text === undefined ? undefined : new Set(keysOf(text).map((key) => key.trimEnd()));

@@ -105,19 +105,22 @@ function afterEdit(older: readonly Stretch[], edit: Source): Stretch[] {
   ];
 }
 
-/** The stretches of the `most` files that were last touched, as sources of their own. `sources` come newest first. */
+/** The stretches of the `most` files that were last touched, and of those last edited, as sources of their own. `sources` come newest first. */
 export function currentFiles(sources: readonly Source[], most: number): Source[] {
   const byFile = Map.groupBy(
     sources.filter(({ kind }) => kind === "file" || kind === "edit"),
     ({ title }) => title,
   );
-  return [...byFile].slice(0, most).flatMap(([title, all]) => {
-    const anew = all.findIndex(({ how }) => how === "write" || how === "delete");
-    const stretches = (anew < 0 ? all : all.slice(0, anew + 1)).reduceRight<Stretch[]>(
-      (older, source) =>
-        source.how === "change" ? afterEdit(older, source) : afterReading(older, stretchesOf(source)),
-      [],
-    );
-    return stretches.map((stretch): Source => ({ ...stretch, kind: "edit", title }));
-  });
+  const edited = new Set([...byFile.values()].filter((all) => all.some(({ how }) => how)).slice(0, most));
+  return [...byFile]
+    .filter(([, all], at) => at < most || edited.has(all))
+    .flatMap(([title, all]) => {
+      const anew = all.findIndex(({ how }) => how === "write" || how === "delete");
+      const stretches = (anew < 0 ? all : all.slice(0, anew + 1)).reduceRight<Stretch[]>(
+        (older, source) =>
+          source.how === "change" ? afterEdit(older, source) : afterReading(older, stretchesOf(source)),
+        [],
+      );
+      return stretches.map((stretch): Source => ({ ...stretch, kind: "edit", title }));
+    });
 }
