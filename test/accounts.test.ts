@@ -105,6 +105,7 @@ test("a session that was copied to another account does not show what was said t
 test("a note on one account's session is not written through the login of another", async () => {
   const { box, work, sessions } = await setUp(true);
   const { mock } = await claude(box);
+  box.writeConfig({ claude: { autoCompact: { model: "haiku" } } });
   const [, , { t, fill, path }] = sessions;
   fill(60);
   box.write(path, String(t));

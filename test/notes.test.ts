@@ -105,6 +105,7 @@ const AGENTS = {
 
 async function setUp(name: "claude" | "codex", model?: string) {
   const box = scratch();
+  box.writeConfig({ claude: { autoCompact: { model: "haiku" } }, codex: { autoCompact: { model: "session" } } });
   const mark = join(box.root, "mark");
   return { box, mark, ...(await AGENTS[name](box, mark, model)), ...sessionIn(box, name, model) };
 }
@@ -162,7 +163,8 @@ describe("from the shell", () => {
       expect(await again()).toMatchObject({ ...alone, warnings: [expect.stringContaining("no new note")] });
       expect((await calls())[0]).toMatchObject({ result: "failed", error: expect.stringContaining("Out of credit") });
 
-      box.writeConfig({ [name]: { autoCompact: { model: "none" } } });
+      // By default no model is asked.
+      box.writeConfig({});
       const count = asked().length;
       expect(await again()).toMatchObject({ ...alone, warnings: [] });
       expect(asked()).toHaveLength(count);
@@ -231,7 +233,7 @@ describe("from the shell", () => {
 
   test("a second writer gives up after busyTimeout, and gets in once the first was killed", async () => {
     const { box, mock, path, compact } = await setUp("claude");
-    box.writeConfig({ claude: { autoCompact: { busyTimeout: "50ms" } } });
+    box.writeConfig({ claude: { autoCompact: { busyTimeout: "50ms", model: "haiku" } } });
     mock.setReply(() => new Promise(() => undefined));
     const first = box.start(process.execPath, [EVS, "compact", path, "--to", "8k"]);
     await until(() => mock.requests.length > 0);
@@ -261,7 +263,7 @@ describe("from the shell", () => {
 describe("under evs claude", () => {
   async function begin() {
     const box = scratch();
-    box.writeConfig({ claude: { autoCompact: { threshold: "30k", target: "8k" } } });
+    box.writeConfig({ claude: { autoCompact: { threshold: "30k", target: "8k", model: "haiku" } } });
     const agent = await claude(box);
     const of = (kind: string) => agent.mock.requests.filter((request) => request.kind === kind);
     const log = async () => JSON.parse((await box.evs(["log", "last", "--json"])).stdout);

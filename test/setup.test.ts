@@ -148,8 +148,8 @@ describe.each(Object.entries(FILES))("%s", (_name, [agent, text]) => {
 test("where there was nothing, uninstall leaves nothing, and the project's files name no path", async () => {
   const box = scratch();
   const said = await succeed(box, ["install"]);
-  for (const words of ["120k tokens", "30k tokens", "quota", "~/.evs/archive", "trust the hooks"])
-    expect(said).toContain(words);
+  for (const words of ["120k tokens", "30k tokens", "~/.evs/archive", "trust the hooks"]) expect(said).toContain(words);
+  expect(said).not.toContain("quota");
   const written = Object.values(AGENTS).map(({ file }) => read(join(box.project, file)));
   expect(written.join()).not.toMatch(new RegExp(`${box.root}|${dirname(EVS)}|notify|trust`));
   await succeed(box, ["uninstall"]);

@@ -22,7 +22,7 @@ export function defineAgent(given: AgentBasics & Partial<Agent>): Agent {
     });
   };
   return {
-    defaults: { threshold: "120k", model: "none" },
+    defaults: { threshold: "120k" },
     bytesPerToken: 3.5,
     configFolderOf: () => undefined,
     kinOf: (_records, { id }) => ({ name: id, session: id, companions: [] }),

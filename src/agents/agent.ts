@@ -29,8 +29,6 @@ export interface AgentBasics {
 /** What differs between the agents' keys in the config. */
 export interface AgentDefaults {
   threshold: string;
-  /** The model that writes notes. */
-  model: string;
   /** Only an agent that gets a packet after its own compaction has this key. */
   packetBytes?: number;
 }

@@ -37,15 +37,15 @@ test("with no file each agent has its defaults", async () => {
     ...both,
     threshold: { count: 120_000 },
     packetBytes: 0,
-    model: "haiku",
-    globalModel: "haiku",
+    model: "none",
+    globalModel: "none",
   });
   expect(settingsFor(config, codex)).toEqual({
     ...both,
     threshold: { percent: 70 },
     packetBytes: 24_000,
-    model: "session",
-    globalModel: "session",
+    model: "none",
+    globalModel: "none",
   });
   expect(config.problems).toEqual([]);
 });

@@ -8,7 +8,7 @@ type Configured = Pick<Agent, "name" | "defaults">;
 
 export const DEFAULTS = { schemaVersion: 1, backup: false, ranker: "local" } as const;
 
-export const defaultsFor = ({ defaults: { threshold, model, packetBytes } }: Configured) =>
+export const defaultsFor = ({ defaults: { threshold, packetBytes } }: Configured) =>
   ({
     reload: "manual",
     ...(packetBytes && { packetBytes }),
@@ -19,7 +19,7 @@ export const defaultsFor = ({ defaults: { threshold, model, packetBytes } }: Con
       busyTimeout: "10s",
       notify: false,
       threshold,
-      model,
+      model: "none",
     },
   }) as const satisfies AgentFile;
 

@@ -28,7 +28,7 @@ export const codex: Agent<Carry> = {
   name: "codex",
   label: "Codex",
   sessionsFolder: "~/.codex/sessions",
-  defaults: { threshold: "70%", model: "session", packetBytes: 24_000 },
+  defaults: { threshold: "70%", packetBytes: 24_000 },
   bytesPerToken: 3.4,
   identify: (records) => string(metaIn(records).id) || undefined,
   configFolder: codexHome,
