@@ -258,8 +258,11 @@ test.each(ROUTES)("by the route %s, Escape during a hook cancels /compact", asyn
   await until(() => existsSync(join(box.home, "begun")));
   await tui.waitFor("Running PreCompact");
   await tui.press("Escape");
-  await until(async () => !(await tui.screen()).includes("Running PreCompact"));
+  // Claude Code puts the cancelled command back in the input, some time after the hook has gone from the screen.
+  const isTyped = async () => /─\s*\n❯\s\/compact/.test(await tui.screen());
+  await until(isTyped);
   await tui.press("C-u");
+  await until(async () => !(await isTyped()));
   await tui.submit("Two");
   await tui.waitFor("Two is over.");
   expect(briefIn(main().at(-1))).toBeUndefined();
