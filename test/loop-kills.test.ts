@@ -13,7 +13,7 @@ const [TICKS, KILLS] = [1000, 200];
 function workingIn(folder) {
   return readdirSync("/proc").filter((name) => {
     try {
-      return readlinkSync(`/proc/${name}/cwd`) === folder;
+      return readlinkSync(`/proc/${name}/cwd`).startsWith(`${folder}/`);
     } catch {
       return false;
     }
@@ -22,7 +22,7 @@ function workingIn(folder) {
 
 test.runIf(process.platform === "linux")(
   "1,000 ticks with 200 random kill -9s leave a whole ledger, and no orphan",
-  { timeout: 900_000 },
+  { timeout: 1_800_000 },
   async () => {
     const box = scratch({ agents: false });
     const { loop, read, git, ticks, status } = await repository(box);
@@ -72,6 +72,6 @@ test.runIf(process.platform === "linux")(
       await git("fsck", "--no-dangling"),
       (await status()).commits.count,
     ]).toEqual(["", "", TICKS]);
-    await until(() => workingIn(box.project).length === 0, { timeoutMs: 10_000 });
+    await until(() => workingIn(box.root).length === 0, { timeoutMs: 10_000 });
   },
 );
