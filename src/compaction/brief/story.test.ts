@@ -111,7 +111,7 @@ test("a session of weeks still has its start, in a story of bounded size", () =>
 test("commands that share a result are one line, which says where they ran and what a script hid", () => {
   const digest = newDigest();
   const actions = [
-    { kind: "run", command: "npm test", directory: "/other" },
+    { kind: "run", command: "npm test", directory: "/other(2)" },
     { kind: "run", command: "npm run lint", directory: "/project" },
     { kind: "script", text: "text(a.output + b.output)" },
   ];
@@ -119,6 +119,6 @@ test("commands that share a result are one line, which says where they ran and w
   fold(digest, { kind: "call", id: "1", tool: "exec", actions, at: "#2" });
   fold(digest, { kind: "result", callId: "1", outcome: "ok", text: "Tests 1 failed", at: "#3" });
   expect(writeBrief(digest, [], 5000, { transcriptPath: "t.jsonl" }).text.match(/^Ran .*/gm)).toEqual([
-    "Ran `(cd /other && npm test); npm run lint` (#3), which failed: `Tests 1 failed`",
+    "Ran `(cd '/other(2)' && npm test); npm run lint` (#3), which failed: `Tests 1 failed`",
   ]);
 });

@@ -1,4 +1,5 @@
 import type { Action, Call, Result } from "../../history/entry.ts";
+import { shellWord } from "../../system/terminal.ts";
 import { absolute } from "../shell/changes.ts";
 import { printsFailure } from "./run-ending.ts";
 
@@ -6,21 +7,11 @@ import { printsFailure } from "./run-ending.ts";
 
 /** A command that ran elsewhere says so. */
 export function withDirectories<T extends Call>(call: T, usual: string | undefined): T {
-  const isElsewhere = (action: Action): action is Extract<Action, { kind: "run" }> & { directory: string } =>
-    action.kind === "run" &&
-    Boolean(usual && action.directory) &&
-    absolute(`${action.directory}/`, usual) !== `${usual}/`;
-  if (!call.actions.some(isElsewhere)) return call;
-  const actions = call.actions.map(
-    (action): Action =>
-      isElsewhere(action)
-        ? {
-            kind: "run",
-            command: `cd ${action.directory.includes(" ") ? `'${action.directory}'` : action.directory} && ${action.command}`,
-          }
-        : action,
-  );
-  return { ...call, actions };
+  const placed = (action: Action): Action =>
+    action.kind === "run" && usual && action.directory && absolute(`${action.directory}/`, usual) !== `${usual}/`
+      ? { kind: "run", command: `cd ${shellWord(action.directory)} && ${action.command}` }
+      : action;
+  return { ...call, actions: call.actions.map(placed) };
 }
 
 /** Of several commands it is not known which failed or printed what, so they count as one. A script can hide their exit codes. */

@@ -4,6 +4,7 @@ import type { Source } from "../digest/evidence.ts";
 import { labelOf, printBlock, Sheet } from "./print.ts";
 
 const PATHS_LABEL = "Other paths that came up:";
+const OUTLINE_LABEL = "Declarations and fields elsewhere in";
 const FOLDERS = /(?<=([\w./~@+-]*))/y;
 /** A block's two fences and the newlines around them. */
 const FENCES_BYTES = 9;
@@ -80,7 +81,7 @@ export class Choice {
 
   /** Lists a declaration under its file's name. */
   takeOutline(source: number, place: number, text: string): boolean {
-    const label = this.labelAt(source).replace(/^File/, "Declarations and fields elsewhere in");
+    const label = this.labelAt(source).replace(/^File/, OUTLINE_LABEL);
     const outline = this.#outlines.get(label);
     const bytes = bytesOf(text) + 1 + (outline ? 0 : bytesOf(label) + FENCES_BYTES);
     if (bytes > this.left || text.includes("```")) return false;
@@ -108,7 +109,7 @@ export class Choice {
     }));
     for (const [label, { seq, lines }] of this.#outlines) {
       const texts = lines.toSorted(([a], [b]) => a - b).map(([, text]) => text);
-      const file = blocks.find((one) => one.label === label.replace(/^Declarations and fields elsewhere in/, "File"));
+      const file = blocks.find((one) => one.label === label.replace(OUTLINE_LABEL, "File"));
       blocks.push({ label, seq: (file?.seq ?? seq) + 0.5, text: block(label, texts.join("\n")) });
     }
     if (this.#paths.length === 0) return blocks;

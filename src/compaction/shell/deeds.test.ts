@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { deedsOf } from "./deeds.ts";
+import { deedsOf, subjectsOf } from "./deeds.ts";
 
 test.each([
   ["cd app && CI=1 npm run lint 2>&1 | tail -5", ["npm run lint"]],
@@ -10,4 +10,9 @@ test.each([
   ["cat > run.sh <<EOF\nmake\nEOF\nsed -i s/a/b/ run.sh", ["sed"]],
 ])("%j does %j", (command, deeds) => {
   expect(deedsOf(command)).toEqual(deeds);
+});
+
+test("each commit of a command has its subject", () => {
+  const command = `git -C app commit -qm 'Add the lexer' && git commit -m "$(cat <<'EOF'\nDocument it\n\nAt length.\nEOF\n)"`;
+  expect(subjectsOf(command)).toEqual(["Add the lexer", "Document it"]);
 });

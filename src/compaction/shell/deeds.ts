@@ -106,7 +106,7 @@ function findOperands(command: string): Map<string, string[]> {
 }
 
 const MESSAGE =
-  /\bgit\b[^\n;&]*\bcommit\b[^\n;&]*?(?:<<-?\s*['"]?\w+['"]?.*\n\s*(.+)|-\w*m\s*(?:"(?!\$\()([^"\n]+)|'([^'\n]+)))/g;
+  /\bgit(?: -[Cc] \S+){0,8} commit\b[^\n;&]{0,500}?(?:<<-?\s*['"]?\w+['"]?.*\n\s*(.+)|-\w*m\s*(?:"(?!\$\()([^"\n]+)|'([^'\n]+)))/g;
 
 /** The first line of the message of each commit. */
 export const subjectsOf = (command: string): string[] =>
